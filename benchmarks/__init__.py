@@ -1,0 +1,1 @@
+"""nbcli beside its peers. docs/benchmarks.md gives the method and the results."""

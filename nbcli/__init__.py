@@ -1,0 +1,3 @@
+"""Bayesian classification from the shell."""
+
+__version__ = "0.1.0"

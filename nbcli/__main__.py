@@ -1,0 +1,57 @@
+"""The process: its set-up, and the one place where errors become messages and exit codes."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+from types import FrameType
+
+from nbcli.cli import messages
+from nbcli.cli.tuning import tune_process
+from nbcli.errors import ExitCode, NbcliError
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line and return its exit code."""
+    with messages.collected() as log:
+        try:
+            from nbcli.cli.app import run_command
+
+            code = run_command(arguments)
+        except KeyboardInterrupt:
+            return ExitCode.INTERRUPTED
+        except BrokenPipeError:
+            return ExitCode.CLOSED_PIPE
+        except NbcliError as error:
+            log.error(str(error))
+            return error.exit_code
+        except OSError as error:
+            log.error(f"{error.filename or 'input or output'}: {error.strerror or error}.")
+            return ExitCode.FAILED
+        except MemoryError:
+            log.error("out of memory. Try less input at a time, or fewer jobs.")
+            return ExitCode.FAILED
+        return ExitCode.SKIPPED if log.skipped and not code else code
+
+
+def _terminate(number: int, _frame: FrameType | None) -> None:
+    # Unwinding stops the workers and removes temporary files; dying on the spot would not.
+    sys.exit(128 + number)
+
+
+def main() -> None:
+    tune_process()
+    signal.signal(signal.SIGTERM, _terminate)
+    code = run(sys.argv[1:])
+    if code in (ExitCode.CLOSED_PIPE, ExitCode.FAILED):
+        # Python flushes stdout once more as it exits, and would complain if that fails again.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()  # Skips the last collection, a tenth of a short run.
+    sys.exit(code)
+
+
+if __name__ == "__main__":
+    main()

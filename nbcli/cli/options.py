@@ -1,0 +1,102 @@
+"""The options that all three groups of commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from nbcli.cli import messages
+from nbcli.cli.building import Options
+from nbcli.files.reading import Reading
+from nbcli.files.streams import STDIN
+from nbcli.report.output import Output
+
+Paths = Annotated[
+    list[Path] | None,
+    Argument(metavar="[PATH]...", readable=False, help="What to read. None, or -, is stdin."),
+]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Same seed, same result.")]
+Smoothing = Annotated[
+    Literal["laplace", "lidstone"] | None,
+    Option(help="Add 1 (laplace) or --alpha (lidstone) to each count."),
+]
+Alpha = Annotated[
+    float | None, Option(metavar="A", help="What Lidstone smoothing adds; 0.1 unless given.")
+]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="No notes, summary or progress.")]
+ResultsFile = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Write the results here.")
+]
+FormatOption = Option("--format", help="Default: a table on a terminal, otherwise TSV.")
+InputFormatOption = Option(help="Default: told by name and content.")
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of tables and text. Default: detected.")
+]
+Delimiter = Annotated[
+    str | None, Option(metavar="CHAR", help="Between a table's cells. Default: detected.")
+]
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether a table names its columns. Default: detected."),
+]
+DecimalMark = Annotated[
+    Literal["point", "comma"] | None,
+    Option(help="Settles whether 1,234 is a fraction or thousands."),
+]
+IdColumn = Annotated[
+    str | None, Option("--id", metavar="COLUMN", help="The column that names each row.")
+]
+
+
+def or_stdin(paths: list[Path] | None) -> list[Path]:
+    return paths or [STDIN]
+
+
+def output_for(output_format: str | None, results_file: Path | None, quiet: bool) -> Output:
+    log = messages.current.get()
+    log.quiet = quiet
+    return Output(output_format, results_file, quiet, log.clear_progress)
+
+
+def _rows_output(
+    output_format: Annotated[Literal["table", "tsv", "csv", "jsonl"] | None, FormatOption] = None,
+    results_file: ResultsFile = None,
+    quiet: Quiet = False,
+) -> Output:
+    return output_for(output_format, results_file, quiet)
+
+
+def _page_output(
+    output_format: Annotated[
+        Literal["table", "tsv", "csv", "jsonl", "html"] | None, FormatOption
+    ] = None,
+    results_file: ResultsFile = None,
+    quiet: Quiet = False,
+) -> Output:
+    return output_for(output_format, results_file, quiet)
+
+
+def _summary_output(
+    output_format: Annotated[Literal["table", "tsv", "csv", "jsonl"] | None, FormatOption] = None,
+    quiet: Quiet = False,
+) -> Output:
+    return output_for(output_format, None, quiet)
+
+
+def _table_reading(
+    input_format: Annotated[
+        Literal["csv", "tsv", "jsonl", "xlsx"] | None, InputFormatOption
+    ] = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    header: Header = None,
+    id_column: IdColumn = None,
+) -> Reading:
+    return Reading(input_format, encoding, delimiter, header, id_column=id_column)
+
+
+RowsOutput = Annotated[Output, Options(_rows_output)]
+PageOutput = Annotated[Output, Options(_page_output)]
+# For commands whose -o is the spec that they write.
+SummaryOutput = Annotated[Output, Options(_summary_output)]
+TableReading = Annotated[Reading, Options(_table_reading)]

@@ -1,0 +1,1 @@
+"""Mail delivery: the filter and the spamd server."""

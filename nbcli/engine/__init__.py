@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. No names and no I/O."""

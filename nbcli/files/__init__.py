@@ -1,0 +1,1 @@
+"""Bytes to records: mail, tables, specs and the model file."""

@@ -1,0 +1,1 @@
+"""The one reader of CSV, TSV, JSONL and xlsx."""

@@ -1,0 +1,1 @@
+"""The Python API: names in, frozen results out."""

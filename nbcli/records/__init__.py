@@ -1,0 +1,1 @@
+"""The frozen results that the API returns and the commands print."""

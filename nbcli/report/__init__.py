@@ -1,0 +1,1 @@
+"""Results as terminal tables, TSV, CSV, JSONL and HTML."""

@@ -1,0 +1,80 @@
+import io
+import json
+import os
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import pytest
+from hypothesis import settings
+
+from nbcli.__main__ import run
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def run_nbcli(*arguments, stdin=b"", code=0):
+    """Run a command line in this process, and check its exit code unless `code` is None."""
+    data = stdin.encode() if isinstance(stdin, str) else stdin
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
+    piped = io.TextIOWrapper(io.BufferedReader(io.BytesIO(data)))
+    with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", piped):
+        actual = run([str(argument) for argument in arguments])
+    out.flush()
+    result = Result(actual, out.buffer.getvalue().decode(errors="surrogateescape"), err.getvalue())
+    assert code is None or actual == code, result
+    return result
+
+
+@pytest.fixture(scope="session")
+def nbcli():
+    return run_nbcli
+
+
+@pytest.fixture(scope="session")
+def spawn():
+    """Start nbcli as a real process, with pipes on all three streams unless told otherwise."""
+
+    def start(*arguments, **options):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        command = [sys.executable, "-m", "nbcli", *map(str, arguments)]
+        return subprocess.Popen(command, **pipes | options)
+
+    return start
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("NBCLI_MODEL", raising=False)
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return ROOT / "sample_data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The public data sets of docs/benchmarks.md."""
+    folder = Path(os.environ.get("NBCLI_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets: set NBCLI_DATA to their folder")
+    return folder

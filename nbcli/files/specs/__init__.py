@@ -1,0 +1,1 @@
+"""The YAML specs of hidden Markov models and Bayesian networks."""

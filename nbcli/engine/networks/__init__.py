@@ -1,0 +1,1 @@
+"""Bayesian networks of numbered variables with numbered states."""

@@ -1,0 +1,149 @@
+"""Which two factors to contract, step by step. A plan's cost is known before it is run."""
+
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from math import prod
+from random import Random
+from typing import NamedTuple
+
+from nbcli.engine.networks.factors import ROW
+from nbcli.engine.networks.ordering import min_fill
+from nbcli.errors import ModelError
+
+MEMORY_LIMIT = 2_000_000_000  # bytes
+# Costs are in cells of a table. Python's work on one factor, to plan and run it, is worth these.
+FACTOR_COST = 10_000
+_MULTIPLICATIONS_A_CELL = 16
+_MOST_ATTEMPTS = 40
+_HOPELESS_CELLS = 2**50
+_MOST_FACTORS_PAIRED = 6
+
+Scope = frozenset[int]
+
+
+class TooLargeError(ModelError):
+    def __init__(self, memory: int) -> None:
+        size = f"{memory / 1e9:,.1f} GB" if memory < _HOPELESS_CELLS else "over a million GB"
+        super().__init__(
+            f"an exact answer needs {size} of memory, and the limit is {MEMORY_LIMIT / 1e9:g} GB."
+        )
+
+
+class Step(NamedTuple):
+    """Two factors by number. The second may be None, to sum variables out of the first."""
+
+    first: int
+    second: int | None
+
+
+class Plan:
+    """The inputs are numbered from 0, and each step's result gets the next number."""
+
+    def __init__(self, scopes: Sequence[Scope], sizes: Sequence[int]) -> None:
+        self.inputs = len(scopes)
+        self.scopes = list(scopes)
+        self.steps: list[Step] = []
+        self._size = sizes.__getitem__
+        self.cells = [self._cells(scope) for scope in scopes]
+        self.cost = 0
+        self._holders: dict[int, set[int]] = {}
+        for number, scope in enumerate(scopes):
+            for variable in scope:
+                self._holders.setdefault(variable, set()).add(number)
+        self._unused = set(range(len(scopes)))
+
+    def memory(self, rows: int = 1) -> int:
+        """Bytes, for one of the plan's `rows` at a time."""
+        cells = [
+            cells // rows if ROW in scope else cells
+            for cells, scope in zip(self.cells, self.scopes, strict=True)
+        ]
+        # Every result is kept for the way back, and a step copies what it works on.
+        return 8 * (sum(cells[self.inputs :]) + 3 * max(cells))
+
+    def fits(self, rows: int = 1) -> bool:
+        return 32 * sum(self.cells) <= MEMORY_LIMIT or self.memory(rows) <= MEMORY_LIMIT
+
+    def checked(self, rows: int = 1) -> "Plan":
+        if not self.fits(rows):
+            raise TooLargeError(self.memory(rows))
+        return self
+
+    def follow(self, order: Sequence[int], keep: Collection[int]) -> "Plan":
+        """Sum the variables out in `order`, and multiply what is left into one last factor."""
+        for variable in order:
+            if holders := self._holders[variable]:
+                self._combine(holders, keep)
+                if self.cells[-1] > _HOPELESS_CELLS:
+                    return self
+        if len(self._unused) > 1 or not self.steps:
+            self._combine(self._unused, keep)
+        return self
+
+    def _cells(self, scope: Scope) -> int:
+        return prod(map(self._size, scope))
+
+    def _combine(self, numbers: Collection[int], keep: Collection[int]) -> None:
+        waiting = sorted(numbers, key=lambda number: (-self.cells[number], number))
+        if len(waiting) == 1:
+            self._step(waiting[0], None, keep)
+        while len(waiting) > 1:
+            first, second = waiting[-2:]
+            if 2 < len(waiting) <= _MOST_FACTORS_PAIRED and self.cells[waiting[0]] > 256:
+                first, second = min(
+                    combinations(waiting, 2),
+                    key=lambda pair: self._cells(self.scopes[pair[0]] | self.scopes[pair[1]]),
+                )
+                waiting.remove(first)
+                waiting.remove(second)
+            else:
+                del waiting[-2:]
+            waiting.append(self._step(first, second, keep))
+
+    def _step(self, first: int, second: int | None, keep: Collection[int]) -> int:
+        number, used = len(self.scopes), {first} if second is None else {first, second}
+        both = self.scopes[first] if second is None else self.scopes[first] | self.scopes[second]
+        kept = []
+        for variable in both:
+            holders = self._holders[variable]
+            holders -= used
+            if holders or variable in keep:
+                holders.add(number)
+                kept.append(variable)
+        self._unused -= used
+        self._unused.add(number)
+        self.steps.append(Step(first, second))
+        self.scopes.append(frozenset(kept))
+        self.cells.append(self._cells(self.scopes[-1]))
+        self.cost += self.cells[-1] + self._cells(both) // _MULTIPLICATIONS_A_CELL
+        return number
+
+
+def plan_for(
+    scopes: Sequence[Collection[int]], sizes: Sequence[int], keep: Collection[int] = ()
+) -> Plan:
+    """The best of as many orders as the work ahead justifies. sizes[ROW] is a batch's rows."""
+    inputs = [frozenset(scope) for scope in scopes]
+    variables = sorted(frozenset().union(*inputs))
+    plain = dict.fromkeys([variable for variable in variables if variable != ROW], 1)
+    order = min_fill(inputs, sizes, plain, keep) if len(plain) > 2 else plain.keys() - set(keep)
+    best = Plan(inputs, sizes).follow(list(order), keep)
+    for attempt in range(1, _MOST_ATTEMPTS):
+        if not attempt * len(inputs) * FACTOR_COST // 2 < best.cost < _HOPELESS_CELLS:
+            break
+        weights = _weights(variables, sizes, attempt)
+        other = Plan(inputs, sizes).follow(min_fill(inputs, sizes, weights, keep), keep)
+        best = min(best, other, key=lambda plan: plan.cost)
+    return best
+
+
+def _weights(variables: list[int], sizes: Sequence[int], attempt: int) -> dict[int, int]:
+    """By turns equal or by number of states, with or without the rows, and ever less exact."""
+    chance = Random(attempt)
+    shuffled = sorted(variables, key=lambda _: chance.random())
+    noise = 0 if attempt < 4 else 8
+    return {
+        one: (min(sizes[one], 32) if attempt % 2 else 1) * (16 + int(chance.random() * noise))
+        for one in shuffled
+        if one != ROW or attempt % 4 in (1, 2)
+    }

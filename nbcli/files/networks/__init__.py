@@ -1,0 +1,1 @@
+"""Networks in the formats of other tools: BIF, XMLBIF and Hugin."""

@@ -1,0 +1,1 @@
+"""Bayesian networks with names: the Python API, over the engine's numbers."""

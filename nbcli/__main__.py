@@ -8,8 +8,8 @@ from contextlib import suppress
 from types import FrameType
 
 from nbcli.cli import messages
-from nbcli.cli.tuning import tune_process
 from nbcli.errors import ExitCode, NbcliError
+from nbcli.tuning import tune_process
 
 
 def run(arguments: list[str]) -> int:

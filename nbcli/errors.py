@@ -1,7 +1,9 @@
 """What can go wrong. A message says where, what was found and what to do."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import IntEnum
 from itertools import islice
 
@@ -55,7 +57,23 @@ def note(message: str) -> None:
 
 
 def skip(message: str) -> None:
+    if (skips := _skips.get()) is not None:
+        skips.append(None)
     warnings.warn(message, SkippedWarning, stacklevel=2)
+
+
+_skips: ContextVar[list[None] | None] = ContextVar("skips", default=None)
+
+
+@contextmanager
+def skips_counted() -> Iterator[Sized]:
+    """Its length is the number of inputs skipped so far in the block."""
+    skips: list[None] = []
+    token = _skips.set(skips)
+    try:
+        yield skips
+    finally:
+        _skips.reset(token)
 
 
 def quoted(text: str, most: int = 60) -> str:

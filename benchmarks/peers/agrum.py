@@ -6,13 +6,14 @@ Its memory and time are capped, because some of these jobs would take all of a m
 import csv
 import json
 import resource
+import signal
 import sys
 import time
 
 import pyagrum
 
 MOST_BYTES = 4_000_000_000
-MOST_SECONDS = 60
+MOST_SECONDS = 120
 
 
 def all_marginals(network, evidence):
@@ -66,12 +67,12 @@ def search(table, algorithm):
 
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
-    resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
+    signal.alarm(MOST_SECONDS)  # A CPU limit would coarsen the CPU clock to whole ticks.
     pyagrum.setNumberOfThreads(1)
     job = {one.__name__: one for one in (marginals, query, rows, search)}[sys.argv[1]]
     try:
         print(json.dumps(job(*sys.argv[2:])))
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "bad_alloc" not in str(error):
+    except Exception as error:
+        if not isinstance(error, MemoryError) and "bad_alloc" not in str(error):
             raise
         print("null")

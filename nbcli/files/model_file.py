@@ -7,7 +7,8 @@ import json
 import mmap
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,11 @@ _TYPES = frozenset(["|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f8"])
 Arrays = Mapping[str, NDArray[Any]]
 
 
+class DamagedError(ModelError):
+    def __str__(self) -> str:
+        return f"{self.args[0]}: the model is cut short or damaged. Restore it, or train again."
+
+
 def is_model(path: Path) -> bool:
     if not path.is_file():
         return False
@@ -38,14 +44,7 @@ def write_model(path: Path, content: Mapping[str, Any], arrays: Arrays) -> None:
         name: np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
         for name, array in arrays.items()
     }
-    layout, size = {}, 0
-    for name, array in stored.items():
-        layout[name] = {"type": array.dtype.str, "shape": array.shape, "offset": size}
-        size += _aligned(array.nbytes)
-    header = json.dumps(
-        {"model": content, "arrays": layout, "size": size, "crc32": _checksum(stored)}
-    )
-    padded = header.encode().ljust(_aligned(_PREFIX + len(header)) - _PREFIX)
+    padded = _header(content, stored)
     numbers = np.array([FORMAT_VERSION, len(padded), zlib.crc32(padded)], "<u4")
     with replacing(path, private=True) as file:
         file.write(_MAGIC + numbers.tobytes() + padded)
@@ -54,11 +53,25 @@ def write_model(path: Path, content: Mapping[str, Any], arrays: Arrays) -> None:
             file.write(bytes(_aligned(array.nbytes) - array.nbytes))
 
 
-def read_model(path: Path, *, verify: bool = False) -> tuple[dict[str, Any], Arrays]:
-    """The header's content, and read-only views of the arrays.
+def file_size(content: Mapping[str, Any], arrays: Arrays) -> int:
+    return (
+        _PREFIX + len(_header(content, arrays)) + sum(_aligned(a.nbytes) for a in arrays.values())
+    )
 
-    `verify` also checks every byte of the arrays, so that damage is never saved anew.
-    """
+
+def _header(content: Mapping[str, Any], arrays: Arrays) -> bytes:
+    layout, size = {}, 0
+    for name, array in arrays.items():
+        layout[name] = {"type": array.dtype.str, "shape": array.shape, "offset": size}
+        size += _aligned(array.nbytes)
+    text = json.dumps(
+        {"model": content, "arrays": layout, "size": size, "crc32": _checksum(arrays)}
+    )
+    return text.encode().ljust(_aligned(_PREFIX + len(text)) - _PREFIX)
+
+
+def read_model(path: Path) -> tuple[dict[str, Any], Arrays, Callable[[], None]]:
+    """The header's content, read-only views of the arrays, and a check of their every byte."""
     data = _mapped(path)
     version, length, checksum = np.frombuffer(data, "<u4", 3, len(_MAGIC)).tolist()
     if version > FORMAT_VERSION:
@@ -69,20 +82,19 @@ def read_model(path: Path, *, verify: bool = False) -> tuple[dict[str, Any], Arr
     start = _PREFIX + length
     try:
         if zlib.crc32(data[_PREFIX:start]) != checksum:
-            raise damaged(path)
+            raise DamagedError(path)
         header = json.loads(data[_PREFIX:start])
         if start + header["size"] != len(data):
-            raise damaged(path)
+            raise DamagedError(path)
         arrays = {name: _view(data, start, **entry) for name, entry in header["arrays"].items()}
-        if verify and _checksum(arrays) != header["crc32"]:
-            raise damaged(path)
-        return dict(header["model"]), arrays
+        return dict(header["model"]), arrays, partial(_verify, path, arrays, header["crc32"])
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise damaged(path) from None
+        raise DamagedError(path) from None
 
 
-def damaged(path: Path | str) -> ModelError:
-    return ModelError(f"{path}: the model is cut short or damaged. Restore it, or train again.")
+def _verify(path: Path, arrays: Arrays, checksum: int) -> None:
+    if _checksum(arrays) != checksum:
+        raise DamagedError(path)
 
 
 def _mapped(path: Path) -> mmap.mmap | bytes:
@@ -92,7 +104,7 @@ def _mapped(path: Path) -> mmap.mmap | bytes:
             if not start or not start.startswith(_MAGIC[: len(start)]):
                 raise ModelError(f"{path}: not an nbcli model. Name one with -m, or train one.")
             if len(start) < _PREFIX:
-                raise damaged(path)
+                raise DamagedError(path)
             if os.name == "nt":  # Windows can't replace a file while anyone has it mapped.
                 return start + file.read()
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -115,7 +127,7 @@ def _view(
 def _checksum(arrays: Arrays) -> int:
     checksum = 0
     for array in arrays.values():
-        checksum = zlib.crc32(array.data, checksum)
+        checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
     return checksum
 
 

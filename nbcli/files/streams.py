@@ -22,7 +22,7 @@ def suffix_of(path: Path) -> str:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+def open_bytes(path: Path, name: str = "") -> Iterator[io.BufferedReader]:
     """A file or stdin, unpacked if it is gzip. Failures to read become InputError."""
     try:
         with ExitStack() as stack:
@@ -35,10 +35,10 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
+        raise InputError(f"{name or path}: {error.strerror or error}. Check the path.") from error
     except (EOFError, zlib.error) as error:
         raise InputError(
-            f"{path}: the gzip data is damaged or cut short. Copy it again."
+            f"{name or path}: the gzip data is damaged or cut short. Copy it again."
         ) from error
 
 
@@ -55,14 +55,21 @@ def is_plain_ascii(data: bytes) -> bool:
 
 def detect_encoding(data: bytes) -> str | None:
     """The encoding of undeclared bytes, or None if they aren't text."""
+    return next(iter(encoding_confidences(data)), None)
+
+
+def encoding_confidences(data: bytes) -> dict[str, float]:
+    """Every encoding that the bytes could be in, likeliest first."""
     import chardet  # Slow to import, and ASCII never needs it.
 
-    return chardet.detect(
+    guesses = chardet.detect_all(
         data,
+        ignore_threshold=True,
         max_bytes=len(data),
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         prefer_superset=True,
-    )["encoding"]
+    )
+    return {guess["encoding"]: guess["confidence"] for guess in guesses if guess["encoding"]}
 
 
 def checked_encoding(name: str) -> str:
@@ -101,7 +108,9 @@ def line_blocks(path: Path, encoding: str | None = None) -> Iterator[list[str]]:
         yield ["".join(unfinished)]
 
 
-def text_blocks(stream: io.BufferedReader, name: str, encoding: str | None) -> Iterator[str]:
+def text_blocks(
+    stream: io.BufferedReader, name: str, encoding: str | None, *, quiet: bool = False
+) -> Iterator[str]:
     """Decode a stream. Its first block that isn't ASCII settles the encoding."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     decoder = None
@@ -110,7 +119,7 @@ def text_blocks(stream: io.BufferedReader, name: str, encoding: str | None) -> I
         data = stream.read1(BLOCK_BYTES)
         if decoder is None and (encoding or not is_plain_ascii(data)):
             data += stream.readline(BLOCK_BYTES)
-            encoding = checked_encoding(encoding) if encoding else _guessed(data, name)
+            encoding = checked_encoding(encoding) if encoding else _guessed(data, name, quiet)
             decoder = codecs.getincrementaldecoder(encoding)()
         try:
             text = decoder.decode(data, final=not data) if decoder else data.decode("ascii")
@@ -127,12 +136,12 @@ def text_blocks(stream: io.BufferedReader, name: str, encoding: str | None) -> I
             return
 
 
-def _guessed(data: bytes, name: str) -> str:
+def _guessed(data: bytes, name: str, quiet: bool) -> str:
     encoding = detect_encoding(data)
     if encoding is None:
         raise InputError(f"{name}: this is not text. If it is, name its --encoding.")
     if encoding == "ascii":
         return "utf-8"
-    if not encoding.lower().startswith("utf"):
+    if not quiet and not encoding.lower().startswith("utf"):
         note(f"{name}: read as {encoding}. If its letters look wrong, use --encoding.")
     return encoding

@@ -83,11 +83,12 @@ class Table:
         cells = block.columns[column]
         values, bad = parse_numbers(cells, self._decimal_mark(block, column))
         return values, {
-            at: f"{self._cell(block, column, at)} is not a number. Correct it or leave it empty."
+            at: f"{self.place(block, column, at)} is not a number. Correct it or leave it empty."
             for at in bad
         }
 
-    def _cell(self, block: Block, column: int, at: int) -> str:
+    def place(self, block: Block, column: int, at: int) -> str:
+        """Where a cell is and what it holds, for a message."""
         return (
             f"{self.name}, line {block.lines[at]} (row {block.rows[at]}): "
             f"{quoted(block.columns[column][at])} in column {quoted(self.columns[column])}"
@@ -108,7 +109,7 @@ class Table:
         for at, cell in enumerate(cells):
             if reads_two_ways(cell, self._doubtful_marks):
                 raise InputError(
-                    f"{self._cell(block, column, at)} could be thousands or a fraction. "
+                    f"{self.place(block, column, at)} could be thousands or a fraction. "
                     "Name the decimal mark with --decimal point or --decimal comma."
                 )
         return "point"

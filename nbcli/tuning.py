@@ -1,4 +1,4 @@
-"""Process-wide settings that make the command faster. The library never touches them."""
+"""Process-wide settings that make the command and its workers faster. Never for a host program."""
 
 import gc
 import os
@@ -15,14 +15,8 @@ def tune_process() -> None:
         os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", "X86_V4 AVX512_ICL AVX512_SPR")
     # Rows and tokens are many small objects without cycles.
     gc.set_threshold(200_000)
-    keep_freed_memory()
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each batch's arrays back, only to fault them in again.
-
-    Freeing one large block raises its thresholds to that size. The block is never touched.
-    """
+    # glibc would hand each batch's arrays back, only to fault them in again. Freeing one large
+    # block, which is never touched, raises its thresholds to that size.
     bytes(30 << 20)
 
 

@@ -1,0 +1,28 @@
+"""The array types of this package. Classes are always the first axis: [K, ...]."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer]
+Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+Keys = NDArray[np.uint64]
+
+
+def log_softmax(scores: Floats) -> Floats:
+    shifted: Floats = scores - scores.max(axis=0)
+    # log1p of the others' sum keeps the winner's log from rounding to zero.
+    others = np.exp(shifted)
+    np.put_along_axis(others, shifted.argmax(axis=0)[None], 0, axis=0)
+    shifted -= np.log1p(others.sum(axis=0))
+    return shifted
+
+
+def run_starts(*columns: Integers) -> Indices:
+    """Where each run of equal rows begins."""
+    differs = np.zeros(len(columns[0]), bool)
+    differs[:1] = True
+    for column in columns:
+        differs[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(differs)

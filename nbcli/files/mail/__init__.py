@@ -1,0 +1,1 @@
+"""Raw mail to the text that a person would see."""

@@ -1,0 +1,137 @@
+"""The messages in one file or stream: a mail, an mbox, an .emlx or plain text."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from nbcli.errors import InputError, skip
+from nbcli.files.mail.headers import looks_like_mail
+from nbcli.files.mail.mbox import is_mbox, split_mbox
+from nbcli.files.mail.message import (
+    LARGEST_MESSAGE,
+    canonical,
+    mail_digest,
+    mail_document,
+    text_digest,
+    text_document,
+)
+from nbcli.files.streams import STDIN, open_bytes, suffix_of, text_blocks
+from nbcli.records.document import Document
+
+MBOX_SUFFIXES = (".mbox", ".mbx")
+TOO_LARGE = f"over the limit of {LARGEST_MESSAGE >> 20} MB for one message."
+_SNIFFED_BYTES = 1 << 16
+_EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\r?\n")
+
+
+class Source(NamedTuple):
+    """A file that is yet to be opened."""
+
+    name: str  # as the user would write it
+    path: str  # absolute, since a worker may have another working folder
+    label: str | None  # the user's own, or its folder's
+    format: str | None  # an --input-format, "table" for any table, or None for mail or text
+    size: int
+    label_is_given: bool = False  # If not, a table's own label column counts for more.
+    is_named: bool = False  # by the user, rather than found in a folder
+
+
+class Message(NamedTuple):
+    """Something to classify, not yet parsed."""
+
+    id: str
+    label: str | None
+    content: bytes | str  # canonical mail, or text
+
+    def digest(self) -> int:
+        content = self.content
+        return mail_digest(content) if isinstance(content, bytes) else text_digest(content)
+
+    def document(self) -> Document:
+        content = self.content
+        try:
+            return mail_document(content) if isinstance(content, bytes) else text_document(content)
+        except InputError as error:
+            raise InputError(f"{self.id}: {error}") from None
+
+
+class Boxed(NamedTuple):
+    """A message still as its mbox holds it. Another process can read it again by its place."""
+
+    id: str
+    label: str | None
+    raw: bytes | None
+    path: str | None  # None if it came through a pipe or gzip
+    offset: int
+    size: int
+
+    def unboxed(self) -> Message:
+        raw = self.raw
+        if raw is None:
+            with open_bytes(Path(str(self.path))) as stream:
+                stream.seek(self.offset)
+                raw = stream.read(self.size)
+            if len(raw) < self.size or not raw.startswith(b"From "):
+                raise InputError(f"{self.id}: the mbox changed while it was read. Try again.")
+        return Message(self.id, self.label, canonical(raw))
+
+
+def messages_in(source: Source, encoding: str | None) -> Iterator[Message | Boxed]:
+    """Whatever can't be read is skipped."""
+    name, form, path = source.name, source.format, Path(source.path)
+    suffix = suffix_of(path)
+    try:
+        with open_bytes(path, name) as stream:
+            start = stream.read(_SNIFFED_BYTES)
+            named_mbox = form == "mbox" or suffix in MBOX_SUFFIXES
+            if not start.strip() and (named_mbox or path == STDIN):
+                return
+            if form in (None, "mbox") and suffix != ".eml" and is_mbox(start):
+                yield from _mbox_messages(source, start, stream, named_mbox)
+            elif form == "mbox":
+                raise InputError(f'{name}: an mbox starts with a "From " line, and this does not.')
+            else:
+                rest = stream.read(LARGEST_MESSAGE) if len(start) == _SNIFFED_BYTES else b""
+                yield Message(name, source.label, content_of(start + rest, name, form, encoding))
+    except InputError as error:
+        skip(str(error))
+
+
+def _mbox_messages(
+    source: Source, start: bytes, stream: io.BufferedReader, named_mbox: bool
+) -> Iterator[Boxed]:
+    pieces = split_mbox(start, stream)
+    first_two = list(islice(pieces, 2))
+    # Many programs keep the separator line when they save a single mail.
+    numbered = named_mbox or len(first_two) > 1
+    path = source.path if source.size and isinstance(stream.raw, io.FileIO) else None
+    for number, (offset, raw) in enumerate(chain(first_two, pieces), 1):
+        name = f"{source.name}:{number}" if numbered else source.name
+        if raw is None:
+            skip(f"{name}: {TOO_LARGE}")
+        else:
+            yield Boxed(name, source.label, raw, path, offset, len(raw))
+
+
+def content_of(
+    raw: bytes, name: str, input_format: str | None = None, encoding: str | None = None
+) -> bytes | str:
+    """Canonical mail if the bytes are one mail, and otherwise their text."""
+    if len(raw) > LARGEST_MESSAGE:
+        raise InputError(f"{name}: {TOO_LARGE} For a document a line, add --input-format lines.")
+    if input_format != "text":
+        if length := _EMLX_LENGTH.match(raw):  # Apple Mail: a size, the message, a property list
+            inner = canonical(raw[length.end() : length.end() + int(length[1])])
+            if looks_like_mail(inner):
+                return inner
+        message = canonical(raw)
+        if input_format == "mail" or looks_like_mail(message):
+            return message
+    text = "".join(text_blocks(io.BufferedReader(io.BytesIO(raw)), name, encoding, quiet=True))
+    # A mail saved as UTF-16 shows its header only now.
+    if b"\0" in raw[:4] and input_format is None and looks_like_mail(canonical(text.encode())):
+        return canonical(text.encode())
+    return text

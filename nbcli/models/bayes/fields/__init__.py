@@ -1,0 +1,1 @@
+"""One block of additive statistics for each column that a model reads."""

@@ -1,0 +1,230 @@
+"""Columns whose rows each fall in one of a few cells: categories, or ranges of a number."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbcli.engine.bayes import likelihoods
+from nbcli.engine.bayes.arrays import Floats, Indices
+from nbcli.engine.bayes.binning import cut_points
+from nbcli.errors import note, quoted
+from nbcli.files.tables.cells import category_key, is_missing
+from nbcli.models.bayes.fields.base import (
+    Arrays,
+    Entry,
+    Field,
+    Reason,
+    Reasons,
+    Values,
+    moved,
+    shaped,
+)
+from nbcli.models.bayes.settings import Column, Schema
+from nbcli.models.bayes.spellings import usual_spellings
+
+
+class _CellField(Field):
+    """Scores by `table`, the counts [K, cells]."""
+
+    def __init__(self, columns: Sequence[Column], schema: Schema, class_count: int) -> None:
+        super().__init__(columns, schema, class_count)
+        self.table = np.zeros((class_count, 0), np.int64)
+
+    @abstractmethod
+    def cells_of(self, values: Values) -> Indices:
+        """Each value's cell, or -1 if it is missing or was never seen."""
+
+    @abstractmethod
+    def cell_names(self) -> list[str]:
+        """What follows the column's name: "=red", ">2.5"."""
+
+    def _log_table(self) -> Floats:
+        counts = self.table.astype(float)
+        totals = counts.sum(axis=1, keepdims=True)
+        return likelihoods.multinomial(counts, totals, max(self.size, 1), self.alpha)
+
+    def scores(self, values: Values) -> Floats:
+        # Cell -1 is the column of zeros at the end, which drops out of the product.
+        return np.pad(self._log_table(), ((0, 0), (0, 1)))[:, self.cells_of(values)]
+
+    def reasons(self, value: Values, winner: int, rival: int, top: int) -> Reasons:
+        cell = self.cells_of(value)[0]
+        if cell < 0:
+            return Reasons([], 0)
+        logs = self._log_table()[:, cell]
+        name = self.name + self.cell_names()[cell]
+        return Reasons(
+            [Reason(name, logs[winner] - logs[rival], self.table[:, cell].astype(float))], 1
+        )
+
+    def entries(self) -> Iterator[Entry]:
+        probabilities = np.exp(self._log_table())
+        for cell, name in enumerate(self.cell_names()):
+            counts = self.table[:, cell].astype(float)
+            yield Entry(self.name + name, name.removeprefix("="), probabilities[:, cell], counts)
+
+    def move_classes(self, places: Indices, class_count: int) -> None:
+        self.table, self.class_count = moved(self.table, places, class_count), class_count
+
+    def is_possible(self) -> bool:
+        return bool((self.table >= 0).all())
+
+    @property
+    def size(self) -> int:
+        return int(self.table.shape[1])
+
+
+def _crossed(classes: Indices, cells: Indices, shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """Counts [K, cells] of the rows that have a cell."""
+    pairs = (classes * shape[1] + cells)[cells >= 0]
+    return np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+class CategoryField(_CellField):
+    def __init__(self, columns: Sequence[Column], schema: Schema, class_count: int) -> None:
+        super().__init__(columns, schema, class_count)
+        self._cells: dict[str, int] = {}  # by category_key
+        self._spellings: Counter[str] = Counter()
+
+    def cells_of(self, values: Values) -> Indices:
+        cells = {value: self._cells.get(category_key(value), -1) for value in set(values)}
+        unseen = [value for value, cell in cells.items() if cell < 0 and not is_missing(value)]
+        # Rare strangers are normal. Nothing but strangers is another spelling of the column.
+        if unseen and (len(values) == 1 or max(cells.values()) < 0):
+            note(f"column {quoted(self.name)}: ignoring {quoted(min(unseen))}, unseen in training.")
+        return np.fromiter(map(cells.__getitem__, values), np.intp, len(values))
+
+    def cell_names(self) -> list[str]:
+        spellings = usual_spellings(self._spellings)
+        return ["=" + spellings.get(key, key) for key in self._cells]
+
+    def count(self, values: Values, classes: Indices, sign: int) -> None:
+        seen = {value: n for value, n in Counter(values).items() if not is_missing(value)}
+        self._make_room(list(map(category_key, seen)))
+        self._spellings.update({value: sign * n for value, n in seen.items()})
+        self.table = self.table + sign * _crossed(classes, self.cells_of(values), self.table.shape)
+
+    def add(self, other: Self, sign: int) -> None:
+        self._make_room(list(other._cells))
+        self._spellings.update({value: sign * n for value, n in other._spellings.items()})
+        self.table[:, [self._cells[key] for key in other._cells]] += sign * other.table
+
+    def _make_room(self, keys: list[str]) -> None:
+        for key in keys:
+            self._cells.setdefault(key, len(self._cells))
+        self.table = np.pad(self.table, ((0, 0), (0, len(self._cells) - self.size)))
+
+    def settle(self, documents: NDArray[np.int64]) -> None:
+        is_used = np.abs(self.table).sum(axis=0) > 0
+        keys = sorted(key for key, cell in self._cells.items() if is_used[cell])
+        self.table = self.table[:, [self._cells[key] for key in keys]]
+        self._cells = {key: cell for cell, key in enumerate(keys)}
+
+    def stored(self) -> tuple[dict[str, Any], Arrays]:
+        spellings = dict(sorted((+self._spellings).items()))
+        return {"categories": list(self._cells), "spellings": spellings}, {"table": self.table}
+
+    def restore(
+        self, header: Mapping[str, Any], arrays: Arrays, documents: NDArray[np.int64]
+    ) -> None:
+        self._cells = {str(key): cell for cell, key in enumerate(header["categories"])}
+        self._spellings = Counter(header["spellings"])
+        self.table = shaped(arrays["table"], self.class_count, len(self._cells))
+
+
+class RangeField(_CellField):
+    """Numbers cut into ranges. With its one cut at --binarize, this is the Bernoulli kind."""
+
+    def __init__(self, columns: Sequence[Column], schema: Schema, class_count: int) -> None:
+        super().__init__(columns, schema, class_count)
+        self._cuts = np.array([schema.binarize])
+        self.table = np.zeros((class_count, 2), np.int64)
+
+    def cells_of(self, values: Values) -> Indices:
+        return np.where(np.isnan(values), -1, self._cuts.searchsorted(values))
+
+    def cell_names(self) -> list[str]:
+        cuts = [f"{cut:.10g}" for cut in self._cuts]
+        between = [f"=({low}, {high}]" for low, high in pairwise(cuts)]
+        return [f"<={cuts[0]}", *between, f">{cuts[-1]}"] if cuts else ["=any"]
+
+    def count(self, values: Values, classes: Indices, sign: int) -> None:
+        self.table = self.table + sign * _crossed(classes, self.cells_of(values), self.table.shape)
+
+    def add(self, other: Self, sign: int) -> None:
+        self.table = self.table + sign * other.table
+
+    def settle(self, documents: NDArray[np.int64]) -> None:
+        """The cut is fixed, so the table is always ready."""
+
+    def stored(self) -> tuple[dict[str, Any], Arrays]:
+        return {}, {"cuts": self._cuts, "table": self.table}
+
+    def restore(
+        self, header: Mapping[str, Any], arrays: Arrays, documents: NDArray[np.int64]
+    ) -> None:
+        self._cuts = arrays["cuts"]
+        self.table = shaped(arrays["table"], self.class_count, len(self._cuts) + 1)
+
+
+class BinnedField(RangeField):
+    """Keeps counts of each distinct value, so that learning and merging cut as training would."""
+
+    def __init__(self, columns: Sequence[Column], schema: Schema, class_count: int) -> None:
+        super().__init__(columns, schema, class_count)
+        self._parts = [(np.zeros(0), np.zeros((class_count, 0), np.int64))]
+
+    def count(self, values: Values, classes: Indices, sign: int) -> None:
+        present = ~np.isnan(values)
+        distinct, cells = np.unique(values[present], return_inverse=True)
+        counts = _crossed(classes[present], cells, (self.class_count, len(distinct)))
+        self._add_part(distinct, sign * counts)
+
+    def add(self, other: Self, sign: int) -> None:
+        for values, counts in other._parts:
+            self._add_part(values, sign * counts)
+
+    def _add_part(self, values: Floats, counts: NDArray[np.int64]) -> None:
+        self._parts.append((values, counts))
+        # Only once the new parts outweigh the first, or many batches would take quadratic time.
+        if sum(len(values) for values, _ in self._parts) > 2 * len(self._parts[0][0]):
+            self._join_parts()
+
+    def _join_parts(self) -> None:
+        values, counts = map(np.hstack, zip(*self._parts, strict=True))
+        distinct, cells = np.unique(values, return_inverse=True)
+        joined = np.zeros((self.class_count, len(distinct)), np.int64)
+        for row, added in zip(joined, counts, strict=True):
+            np.add.at(row, cells, added)
+        self._parts = [(distinct[joined.any(axis=0)], joined[:, joined.any(axis=0)])]
+
+    def move_classes(self, places: Indices, class_count: int) -> None:
+        super().move_classes(places, class_count)
+        self._parts = [(values, moved(n, places, class_count)) for values, n in self._parts]
+
+    def is_possible(self) -> bool:
+        self._join_parts()
+        return bool((self._parts[0][1] >= 0).all())
+
+    def settle(self, documents: NDArray[np.int64]) -> None:
+        self._join_parts()
+        values, counts = self._parts[0]
+        self._cuts = cut_points(values, counts)
+        pieces = np.split(counts, values.searchsorted(self._cuts, "right"), axis=1)
+        self.table = np.stack([piece.sum(axis=1) for piece in pieces], axis=1)
+
+    def stored(self) -> tuple[dict[str, Any], Arrays]:
+        values, counts = self._parts[0]
+        return {}, {**super().stored()[1], "values": values, "counts": counts}
+
+    def restore(
+        self, header: Mapping[str, Any], arrays: Arrays, documents: NDArray[np.int64]
+    ) -> None:
+        super().restore(header, arrays, documents)
+        values = arrays["values"]
+        self._parts = [(values, shaped(arrays["counts"], self.class_count, len(values)))]

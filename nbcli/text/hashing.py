@@ -1,0 +1,73 @@
+"""Telling tokens apart by 64-bit hashes, taken eight bytes at a time.
+
+Models store these hashes, so they must never change.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbcli.text.scanning import LONGEST_TOKEN
+
+WORDS_PER_TOKEN = LONGEST_TOKEN // 8
+# Odd, so that multiplying loses nothing: tokens of up to eight bytes never collide.
+_MULTIPLIERS = np.array(
+    [
+        0x9E3779B97F4A7C15,
+        0xC2B2AE3D27D4EB4F,
+        0x165667B19E3779F9,
+        0x85EBCA77C2B2AE63,
+        0x27D4EB2F165667C5,
+    ],
+    np.uint64,
+)
+_FINISHER = np.uint64(0xBF58476D1CE4E5B9)
+_FIRST_BYTES = np.array([(1 << 8 * min(n, 8)) - 1 for n in range(LONGEST_TOKEN + 1)], np.uint64)
+
+Hashes = NDArray[np.uint64]
+Indices = NDArray[np.intp]
+
+
+def hash_spans(text: bytes, starts: Indices, lengths: Indices) -> Hashes:
+    """The text must go on for LONGEST_TOKEN bytes after the last token."""
+    # Element i is the eight bytes that start at byte i.
+    words = np.ndarray(len(text) - 7, "<u8", text, strides=1)
+    hashes = _mixed(words[starts] & _FIRST_BYTES[lengths], 0)
+    longer = np.flatnonzero(lengths > 8)
+    for place in range(1, WORDS_PER_TOKEN):
+        remaining = lengths[longer] - 8 * place
+        hashes[longer] += _mixed(words[starts[longer] + 8 * place] & _FIRST_BYTES[remaining], place)
+        longer = longer[remaining > 8]
+    return hashes
+
+
+def _mixed(words: Hashes, place: int) -> Hashes:
+    words *= _MULTIPLIERS[place]
+    words ^= words >> 32
+    words *= _FINISHER
+    words ^= words >> 29
+    return words
+
+
+def first_of_each(hashes: Hashes) -> tuple[Indices, Indices]:
+    """One position of each distinct hash, and which of those each hash equals.
+
+    As `np.unique` but unsorted, and ten times as fast: each hash writes its position into a slot
+    of a table and reads back the winner's. Those that lost to another hash try again elsewhere.
+    """
+    bits = max(len(hashes).bit_length() - 1, 8)
+    table = np.empty(1 << bits, np.intp)
+    everyone = np.arange(len(hashes))
+    slots = (hashes >> (64 - bits)).view(np.intp)
+    table[slots] = everyone
+    winners = table[slots]
+    losers = np.flatnonzero(hashes[winners] != hashes)
+    scrambled = hashes[losers]
+    while len(losers):
+        slots = (_mixed(scrambled, 0) >> (64 - bits)).view(np.intp)
+        table[slots] = losers
+        winners[losers] = table[slots]
+        lost_again = hashes[winners[losers]] != hashes[losers]
+        losers, scrambled = losers[lost_again], scrambled[lost_again]
+    distinct = np.flatnonzero(winners == everyone)
+    everyone[distinct] = np.arange(len(distinct))
+    return distinct, everyone[winners]

@@ -1,0 +1,130 @@
+"""Tokens and their ids, and the 64-bit keys of the features made of them.
+
+A token's id is its rank by hash. So adding or dropping tokens renumbers the others without
+reordering them: sorted keys stay sorted, and equal vocabularies are equal to the byte.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbcli.records.document import BODY, FIELDS
+from nbcli.text.folding import is_unspaced
+from nbcli.text.hashing import Hashes, Indices
+
+# A key is [field: 4 bits][first token: 30][second token: 30]. Ids start at 1; 0 is "no token".
+ID_BITS = 30
+_ID_MASK = (1 << ID_BITS) - 1
+FIELD_SHIFT = 2 * ID_BITS
+_KEYS_AT_ONCE = 1 << 15  # so that the temporary arrays stay in the cache
+_T = TypeVar("_T", bound=np.generic)
+
+Keys = NDArray[np.uint64]
+Ids = NDArray[np.uint64]  # the new id for each old id, 0 included; 0 where there is none
+
+
+class Vocabulary(NamedTuple):
+    hashes: Hashes  # sorted
+    lengths: NDArray[np.uint8]
+    text: NDArray[np.uint8]  # the tokens' UTF-8, end to end
+
+    def ids_of(self, hashes: Hashes) -> Ids:
+        """Our ids for another vocabulary's."""
+        ids = np.zeros(len(hashes) + 1, np.uint64)
+        if len(self.hashes):
+            ranks = np.minimum(self.hashes.searchsorted(hashes), len(self.hashes) - 1)
+            ids[1:] = (ranks + 1) * (self.hashes[ranks] == hashes)
+        return ids
+
+    def only(self, keys: Keys) -> tuple["Vocabulary", Keys]:
+        """The tokens that these keys use, and the keys in that smaller vocabulary."""
+        used = np.zeros(len(self.hashes) + 1, bool)
+        for tokens in token_ids(keys):
+            used[tokens] = True
+        used[0] = False
+        kept = used[1:]
+        text = self.text[np.repeat(kept, self.lengths)]
+        smaller = Vocabulary(self.hashes[kept], self.lengths[kept], text)
+        return smaller, renumbered(keys, np.cumsum(used, dtype=np.uint64))
+
+    def with_tokens_of(self, others: Sequence["Vocabulary"]) -> tuple["Vocabulary", Ids]:
+        """The union, and its ids for ours."""
+        hashes, lengths, text = map(np.concatenate, zip(*others, strict=True))
+        _, distinct = np.unique(hashes, return_index=True)
+        picked = distinct[self.ids_of(hashes[distinct])[1:] == 0]
+        new = gathered(text, _starts(lengths)[picked], lengths[picked], hashes[picked])
+        is_ours = np.ones(len(self.hashes) + len(picked), bool)
+        is_ours[self.hashes.searchsorted(new.hashes) + np.arange(len(picked))] = False
+        lengths = _interleaved(self.lengths, new.lengths, is_ours)
+        union = Vocabulary(
+            _interleaved(self.hashes, new.hashes, is_ours),
+            lengths,
+            _interleaved(self.text, new.text, np.repeat(is_ours, lengths)),
+        )
+        return union, np.flatnonzero(np.concatenate([[True], is_ours])).astype(np.uint64)
+
+    def names(self, keys: Keys) -> list[str]:
+        """As people read them: "word", "two words", "优惠", "subject:word"."""
+        first, second = token_ids(keys)
+        ends = np.concatenate([[0, 0], np.cumsum(self.lengths, dtype=np.intp)])
+        text = self.text.tobytes()
+        words = {
+            token: text[ends[token] : ends[token + 1]].decode(errors="replace")
+            for token in {*first.tolist(), *second.tolist()}
+        }
+        parts = zip((keys >> FIELD_SHIFT).tolist(), first.tolist(), second.tolist(), strict=True)
+        return [feature_name(field, words[one], words[other]) for field, one, other in parts]
+
+
+EMPTY = Vocabulary(np.zeros(0, np.uint64), np.zeros(0, np.uint8), np.zeros(0, np.uint8))
+
+
+def feature_name(field: int, first: str, second: str = "") -> str:
+    joined = not second or (is_unspaced(first[:1]) and is_unspaced(second[0]))
+    words = first + second if joined else f"{first} {second}"
+    return words if field == BODY else f"{FIELDS[field]}:{words}"
+
+
+def gathered(
+    text: NDArray[np.uint8], starts: Indices, lengths: NDArray[np.integer], hashes: Hashes
+) -> Vocabulary:
+    """The vocabulary of these spans of text, given in order of hash."""
+    sources = np.repeat(starts - _starts(lengths), lengths)
+    sources += np.arange(len(sources))
+    return Vocabulary(hashes, lengths.astype(np.uint8), text[sources])
+
+
+def token_ids(keys: Keys) -> tuple[Indices, Indices]:
+    return ((keys >> ID_BITS) & _ID_MASK).view(np.intp), (keys & _ID_MASK).view(np.intp)
+
+
+def renumbered(keys: Keys, ids: Ids) -> Keys:
+    """Keys in another vocabulary, which must have all their tokens."""
+    result = np.empty_like(keys)
+    for start in range(0, len(keys), _KEYS_AT_ONCE):
+        block = slice(start, start + _KEYS_AT_ONCE)
+        first, second = token_ids(keys[block])
+        fields = keys[block] >> FIELD_SHIFT << FIELD_SHIFT
+        result[block] = fields | ids[first] << ID_BITS | ids[second]
+    return result
+
+
+def translated(keys: Keys, ids: Ids) -> tuple[Indices, Keys]:
+    """Which of the keys have all their tokens in another vocabulary, and their keys there."""
+    known = ids != 0
+    known[0] = True
+    first, second = token_ids(keys)
+    positions = np.flatnonzero(known[first] & known[second])
+    return positions, renumbered(keys[positions], ids)
+
+
+def _starts(lengths: NDArray[np.integer]) -> Indices:
+    return np.cumsum(lengths, dtype=np.intp) - lengths
+
+
+def _interleaved(ours: NDArray[_T], others: NDArray[_T], is_ours: NDArray[np.bool_]) -> NDArray[_T]:
+    result = np.empty(len(is_ours), ours.dtype)
+    result[is_ours], result[~is_ours] = ours, others
+    return result

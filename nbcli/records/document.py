@@ -1,6 +1,5 @@
 """A mail or a text, as a person reads it."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 # Where a feature was found. Models store positions in this list, so only ever append to it.
@@ -22,11 +21,14 @@ FIELDS = ("body", "shape", "attachment", *HEADERS)
 BODY, SHAPE, ATTACHMENT, SUBJECT = range(4)
 
 
+VALUE_END = "\0"
+
+
 class Document(NamedTuple):
     text: str  # for a mail, the subject and every text part
-    fields: Sequence[int] = ()  # positions in FIELDS
-    values: Sequence[str] = ()  # what each of those fields says
+    fields: bytes = b""  # positions in FIELDS
+    values: str = ""  # what those fields say, each followed by VALUE_END
 
     @property
     def size(self) -> int:
-        return len(self.text) + sum(map(len, self.values))
+        return len(self.text) + len(self.values)

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
+
+_ASCII = bytes(range(128))
+_FEW_CHANGES = 12
 
 
 @cache
@@ -17,10 +20,33 @@ def _invisible() -> re.Pattern[str]:
 
 def folded(text: str) -> str:
     """NFKC, in lower case and without invisible characters."""
-    text = _invisible().sub("", text.replace("\xa0", " "))
-    # In slices, since a long run of combining marks takes quadratic time. Most need no change.
-    slices = re.findall(r"(?s).{1,256}\S{0,64}", text) if not text.isascii() else [text]
+    text = _invisible().sub("", text)
+    # In slices, since a long run of combining marks takes quadratic time.
+    slices = re.findall(r"(?s).{1,256}\S{0,64}", text)
     return "".join([unicodedata.normalize("NFKC", piece) for piece in slices]).lower()
+
+
+def folded_utf8(text: str) -> bytes:
+    """As `folded`, but leaving ASCII capitals, and quick for the usual few quotes and accents."""
+    data = text.encode(errors="replace")
+    if text.isascii():
+        return data
+    changes = {one: _alone(one) for one in set(data.translate(None, _ASCII).decode())}
+    changes = {one: other for one, other in changes.items() if other != one}
+    if len(changes) > _FEW_CHANGES or None in changes.values():
+        return folded(text).encode(errors="replace")
+    for one, other in changes.items():
+        data = data.replace(one.encode(), str(other).encode())
+    return data
+
+
+@lru_cache(maxsize=1 << 14)
+def _alone(character: str) -> str | None:
+    """What a character folds to, or None if that depends on its neighbours."""
+    result = folded(character)
+    # Marks and Hangul letters join the character before, and a sigma at a word's end differs.
+    is_dependent = any(unicodedata.category(one)[0] == "M" or "ᄀ" <= one <= "ᇿ" for one in result)
+    return None if is_dependent or "σ" in result else result
 
 
 def is_unspaced(character: str) -> bool:

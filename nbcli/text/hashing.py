@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nbcli.text.scanning import LONGEST_TOKEN
 
-WORDS_PER_TOKEN = LONGEST_TOKEN // 8
+PADDING = b" " * 8
 # Odd, so that multiplying loses nothing: tokens of up to eight bytes never collide.
 _MULTIPLIERS = np.array(
     [
@@ -27,16 +27,17 @@ Hashes = NDArray[np.uint64]
 Indices = NDArray[np.intp]
 
 
-def hash_spans(text: bytes, starts: Indices, lengths: Indices) -> Hashes:
-    """The text must go on for LONGEST_TOKEN bytes after the last token."""
+def hash_spans(text: bytes | bytearray, starts: Indices, lengths: Indices) -> Hashes:
+    """The text must end in PADDING."""
     # Element i is the eight bytes that start at byte i.
     words = np.ndarray(len(text) - 7, "<u8", text, strides=1)
-    hashes = _mixed(words[starts] & _FIRST_BYTES[lengths], 0)
+    hashes = _mixed(words[starts] & _FIRST_BYTES.take(lengths), 0)
     longer = np.flatnonzero(lengths > 8)
-    for place in range(1, WORDS_PER_TOKEN):
-        remaining = lengths[longer] - 8 * place
-        hashes[longer] += _mixed(words[starts[longer] + 8 * place] & _FIRST_BYTES[remaining], place)
-        longer = longer[remaining > 8]
+    for place in range(1, len(_MULTIPLIERS)):
+        remaining = lengths.take(longer) - 8 * place
+        word = words[starts.take(longer) + 8 * place] & _FIRST_BYTES.take(remaining)
+        hashes[longer] += _mixed(word, place)
+        longer = longer.compress(remaining > 8)
     return hashes
 
 
@@ -59,15 +60,15 @@ def first_of_each(hashes: Hashes) -> tuple[Indices, Indices]:
     everyone = np.arange(len(hashes))
     slots = (hashes >> (64 - bits)).view(np.intp)
     table[slots] = everyone
-    winners = table[slots]
-    losers = np.flatnonzero(hashes[winners] != hashes)
+    winners = table.take(slots)
+    losers = np.flatnonzero(hashes.take(winners) != hashes)
     scrambled = hashes[losers]
     while len(losers):
         slots = (_mixed(scrambled, 0) >> (64 - bits)).view(np.intp)
         table[slots] = losers
         winners[losers] = table[slots]
         lost_again = hashes[winners[losers]] != hashes[losers]
-        losers, scrambled = losers[lost_again], scrambled[lost_again]
+        losers, scrambled = losers.compress(lost_again), scrambled.compress(lost_again)
     distinct = np.flatnonzero(winners == everyone)
     everyone[distinct] = np.arange(len(distinct))
-    return distinct, everyone[winners]
+    return distinct, everyone.take(winners)

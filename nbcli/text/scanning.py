@@ -29,13 +29,13 @@ def _role(character: str) -> int:
 _ROLES = bytes(_role(chr(byte)) if byte < 128 else _WORD for byte in range(256))
 
 
-def token_spans(text: bytes, headers_from: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def token_spans(text: bytearray, headers_from: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Each token's start and length. The text begins with a space and ends with at least three.
 
     From `headers_from` on, symbols are no tokens, and dots and hyphens stay inside words.
     """
     data = np.frombuffer(text, np.uint8)
-    roles = np.frombuffer(bytearray(text).translate(_ROLES), np.uint8)
+    roles = np.frombuffer(text.translate(_ROLES), np.uint8)
     # A run of one symbol counts once.
     roles[1:] *= (roles[1:] != _SYMBOL) | (data[1:] != data[:-1])
     if not text.isascii():
@@ -48,7 +48,7 @@ def token_spans(text: bytes, headers_from: int) -> tuple[NDArray[np.intp], NDArr
     lengths = np.flatnonzero(breaks & (before != _SPACE)) - starts
     starts += 1
     kept = lengths <= LONGEST_TOKEN
-    return (starts, lengths) if kept.all() else (starts[kept], lengths[kept])
+    return (starts, lengths) if kept.all() else (starts.compress(kept), lengths.compress(kept))
 
 
 def _assign_wide_roles(data: NDArray[np.uint8], roles: NDArray[np.uint8]) -> None:

@@ -45,8 +45,8 @@ class Vocabulary(NamedTuple):
             used[tokens] = True
         used[0] = False
         kept = used[1:]
-        text = self.text[np.repeat(kept, self.lengths)]
-        smaller = Vocabulary(self.hashes[kept], self.lengths[kept], text)
+        text = self.text.compress(np.repeat(kept, self.lengths))
+        smaller = Vocabulary(self.hashes.compress(kept), self.lengths.compress(kept), text)
         return smaller, renumbered(keys, np.cumsum(used, dtype=np.uint64))
 
     def with_tokens_of(self, others: Sequence["Vocabulary"]) -> tuple["Vocabulary", Ids]:
@@ -54,7 +54,8 @@ class Vocabulary(NamedTuple):
         hashes, lengths, text = map(np.concatenate, zip(*others, strict=True))
         _, distinct = np.unique(hashes, return_index=True)
         picked = distinct[self.ids_of(hashes[distinct])[1:] == 0]
-        new = gathered(text, _starts(lengths)[picked], lengths[picked], hashes[picked])
+        letters = text.take(positions_in(_starts(lengths)[picked], lengths[picked]))
+        new = Vocabulary(hashes[picked], lengths[picked], letters)
         is_ours = np.ones(len(self.hashes) + len(picked), bool)
         is_ours[self.hashes.searchsorted(new.hashes) + np.arange(len(picked))] = False
         lengths = _interleaved(self.lengths, new.lengths, is_ours)
@@ -87,13 +88,11 @@ def feature_name(field: int, first: str, second: str = "") -> str:
     return words if field == BODY else f"{FIELDS[field]}:{words}"
 
 
-def gathered(
-    text: NDArray[np.uint8], starts: Indices, lengths: NDArray[np.integer], hashes: Hashes
-) -> Vocabulary:
-    """The vocabulary of these spans of text, given in order of hash."""
-    sources = np.repeat(starts - _starts(lengths), lengths)
-    sources += np.arange(len(sources))
-    return Vocabulary(hashes, lengths.astype(np.uint8), text[sources])
+def positions_in(starts: Indices, lengths: NDArray[np.integer]) -> Indices:
+    """Every position in each of the spans, one span after another."""
+    positions = np.repeat(starts - _starts(lengths), lengths)
+    positions += np.arange(len(positions))
+    return positions
 
 
 def token_ids(keys: Keys) -> tuple[Indices, Indices]:
@@ -107,7 +106,7 @@ def renumbered(keys: Keys, ids: Ids) -> Keys:
         block = slice(start, start + _KEYS_AT_ONCE)
         first, second = token_ids(keys[block])
         fields = keys[block] >> FIELD_SHIFT << FIELD_SHIFT
-        result[block] = fields | ids[first] << ID_BITS | ids[second]
+        result[block] = fields | ids.take(first) << ID_BITS | ids.take(second)
     return result
 
 
@@ -116,8 +115,8 @@ def translated(keys: Keys, ids: Ids) -> tuple[Indices, Keys]:
     known = ids != 0
     known[0] = True
     first, second = token_ids(keys)
-    positions = np.flatnonzero(known[first] & known[second])
-    return positions, renumbered(keys[positions], ids)
+    positions = np.flatnonzero(known.take(first) & known.take(second))
+    return positions, renumbered(keys.take(positions), ids)
 
 
 def _starts(lengths: NDArray[np.integer]) -> Indices:

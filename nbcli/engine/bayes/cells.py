@@ -15,8 +15,8 @@ class Cells(NamedTuple):
     classes: Integers
     counts: Integers
 
-    def where(self, chosen: Flags | Indices) -> "Cells":
-        return Cells(self.keys[chosen], self.classes[chosen], self.counts[chosen])
+    def where(self, chosen: Indices) -> "Cells":
+        return Cells(self.keys.take(chosen), self.classes.take(chosen), self.counts.take(chosen))
 
     def key_totals(self) -> Integers:
         """For each cell, its key's count over all classes."""
@@ -92,17 +92,18 @@ def first_cells(cells: Cells, keys: Keys) -> tuple[Indices, Indices]:
     if not len(cells.keys):
         return positions[:0], positions[:0]
     known = np.flatnonzero(cells.keys.take(positions, mode="clip") == keys)
-    return known, positions[known]
+    return known, positions.take(known)
 
 
 def dense(cells: Cells, positions: Indices, class_count: int) -> Floats:
     """Counts [K, n] of the keys whose first cells are at `positions`."""
     counts = np.zeros(class_count * len(positions))
-    size, columns, keys = len(positions), np.arange(len(positions)), cells.keys[positions]
+    size, columns, keys = len(positions), np.arange(len(positions)), cells.keys.take(positions)
     while len(positions):
-        counts[cells.classes[positions].astype(np.intp) * size + columns] = cells.counts[positions]
+        places = cells.classes.take(positions).astype(np.intp) * size + columns
+        counts[places] = cells.counts.take(positions)
         positions = positions + 1
         has_more = (cells.keys.take(positions, mode="clip") == keys) & (positions < len(cells.keys))
         more = np.flatnonzero(has_more)
-        positions, columns, keys = positions[more], columns[more], keys[more]
+        positions, columns, keys = positions.take(more), columns.take(more), keys.take(more)
     return counts.reshape(class_count, size)

@@ -8,10 +8,12 @@ from nbcli.files.streams import detect_encoding, encoding_confidences, is_plain_
 _SEVEN_BIT = {b"utf-7": "utf-7", b"hz-gb-2312": "hz", b"iso-2022-kr": "iso2022_kr"}
 _DOUBLE_BYTE = ("gb18030", "big5hkscs", "cp949", "cp932", "euc_jp")
 _ASCII = bytes(range(128))
+# Quotes, dashes and the like, which every Windows code page spells alike.
+_SHARED_PUNCTUATION = b"\x85\x91\x92\x93\x94\x95\x96\x97\x99\xa0\xa9\xae"
 _HIGH_AS_X = bytes(128) + b"x" * 128
 _ENOUGH_TO_OVERRULE = 20  # bytes above 127
 _SURE_ENOUGH_TO_OVERRULE = 0.08  # chardet's confidence
-_WINDOW = 2048
+_WINDOW = 1024
 _UNDECLARED = re.compile(rb"|(us-)?ascii|ansi_x3\.4-1968|x-user-defined")
 
 
@@ -35,6 +37,8 @@ def encoding_of(data: bytes, label: bytes, body: bytes = b"") -> str:
         return encoding_of(body, label)
     if declared and _fits(data, declared, high):
         return declared
+    if high and b"\0" not in data and data.translate(None, _SHARED_PUNCTUATION).isascii():
+        return "cp1252"
     return detect_encoding(_around_first_letters(data)) or declared or "cp1252"
 
 
@@ -78,7 +82,11 @@ def _fits(data: bytes, encoding: str, high: int) -> bool:
 
 
 def _around_first_letters(data: bytes) -> bytes:
-    """A few thousand bytes tell an encoding as well as all of them do, and much sooner."""
-    first = data.translate(_HIGH_AS_X).find(b"x")
-    start = max(0, first - 256) & ~1  # even, for UTF-16
-    return data if first < 0 else data[start : start + _WINDOW]
+    """A few hundred letters tell an encoding as well as all of them do, and much sooner."""
+    marks = data.translate(_HIGH_AS_X)
+    first = marks.find(b"x")
+    if first < 0:
+        return data
+    start = max(0, first - _WINDOW // 4) & ~1  # even, for UTF-16
+    is_dense = marks.count(b"x", first, first + _WINDOW // 4) > _WINDOW // 8
+    return data[start : first + _WINDOW // 4 if is_dense else start + _WINDOW]

@@ -12,6 +12,7 @@ _BLOCKS = (
     "menu nav ol option p pre section select summary table tbody td textarea tfoot th thead title "
     "tr ul"
 )
+_COMMON_INLINE = "a b em font i img input span strong u"
 _SNIFFED_CHARACTERS = 2000
 
 
@@ -23,9 +24,13 @@ def looks_like_html(text: str) -> bool:
 class _Gaps(dict[str | None, str]):
     """What a tag leaves behind, by its name: block tags separate words, and all others join."""
 
-    def __missing__(self, name: str | None) -> str:
-        self[name] = " " if name and name.lower() in _BLOCKS.split() else ""
-        return self[name]
+    def __missing__(self, name: str) -> str:
+        return self.get(name.lower(), "")
+
+
+_GAPS = _Gaps({None: ""})
+_GAPS.update(dict.fromkeys(f"{_BLOCKS} {_BLOCKS.upper()}".split(), " "))
+_GAPS.update(dict.fromkeys(f"{_COMMON_INLINE} {_COMMON_INLINE.upper()}".split(), ""))
 
 
 @cache
@@ -33,8 +38,10 @@ def _markup() -> re.Pattern[str]:
     # Anything left open runs to the end, as in a browser, so no match is ever tried twice.
     return re.compile(
         r"""<(?:
-            (?![sS](?i:cript|tyle)\b) /? ([a-zA-Z][^\s/>]*+)
-                [^>=]*+ (?: = (?: \s*+"[^"]*+" | \s*+'[^']*+' )? [^>=]*+ )*+ >?
+            (?: / | (?![sS](?i:cript|tyle)\b) ) ([a-zA-Z][a-zA-Z0-9:-]*+)
+            (?: >                          # A quoted value may hold a >, so first come
+              | [^>]*+ (?<=[^=]") >        # the two quick cases where it can't.
+              | [^>=]*+ (?: = (?: \s*+"[^"]*+" | \s*+'[^']*+' )? [^>=]*+ )*+ >? )
           | !-- (?: -?> | .*? (?: --!?> | \Z ) )
           | (?i: script .*? (?: </script[^>]*+>? | \Z ) | style .*? (?: </style[^>]*+>? | \Z ) )
           | [!?/] [^>]*+ >?
@@ -45,11 +52,11 @@ def _markup() -> re.Pattern[str]:
 
 def visible_text(markup: str) -> str:
     pieces = _markup().split(markup)
-    pieces[1::2] = map(_Gaps().__getitem__, pieces[1::2])
+    pieces[1::2] = map(_GAPS.__getitem__, pieces[1::2])
     text = "".join(pieces).replace("&nbsp;", " ")
     if "&" not in text:
         return text
     import html
 
     # Python refuses to read a number of thousands of digits, and none is a character.
-    return html.unescape(re.sub(r"&#0*+(\d{0,9})\d*", r"&#\1", text) if "&#" in text else text)
+    return html.unescape(re.sub(r"&#(?=\d{10})0*+(\d{0,9})\d*", r"&#0\1", text))

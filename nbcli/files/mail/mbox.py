@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 from nbcli.files.mail.headers import FIELD_NAME, looks_like_mail
 from nbcli.files.mail.message import LARGEST_MESSAGE
-from nbcli.files.streams import BLOCK_BYTES
 
 _SEPARATOR = re.compile(rb"From .{0,900}+\n(?:>From .*\n)?(?=%s)" % FIELD_NAME)
+_FROM_LINE = re.compile(rb"From (?<=\nFrom )")  # Seeking the rarer letter first is quicker.
 _DATED = re.compile(rb"From .{0,200}? (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? [\w ]{5,12} \d\d?:\d\d")
 _CONTENT_LENGTH = re.compile(rb"\nContent-[Ll]ength: *(\d{1,9})\s")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _GAP = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*")
 _LOOKAHEAD = 8192
+_BLOCK_BYTES = 1 << 18
 
 
 def is_mbox(start: bytes) -> bool:
@@ -26,10 +27,14 @@ def split_mbox(start: bytes, stream: io.BufferedReader) -> Iterator[tuple[int, b
     `start` is what was already read from the stream.
     """
     window = _Window(start, stream)
-    begin = _after_gap(start, 0)
+    begin = first = _after_gap(start, 0)
+    has_lengths = True  # A mailbox that gives lengths gives one for its first message.
     while True:
         end = window.next_separator(begin)
-        end = max(end, window.claimed_end(begin, end))
+        if has_lengths:
+            claimed = window.claimed_end(begin, end)
+            has_lengths = claimed is not None or begin > first
+            end = max(end, claimed or 0)
         yield begin, window.take(begin, end)
         if window.is_end(end):
             return
@@ -60,14 +65,13 @@ class _Window:
 
     def next_separator(self, begin: int) -> int:
         """Where the message that starts at `begin` ends."""
-        position = begin
+        position = begin + 1
         while True:
             safe_end = len(self._data) - (0 if self._exhausted else _LOOKAHEAD)
-            found = self._data.find(b"\nFrom ", position - self._offset, max(0, safe_end))
-            if found >= 0:
-                position = self._offset + found + 1
-                if self._is_separator(found + 1):
-                    return position
+            if found := _FROM_LINE.search(self._data, position - self._offset, max(0, safe_end)):
+                position = self._offset + found.end()
+                if self._is_separator(found.start()):
+                    return self._offset + found.start()
             elif self._exhausted:
                 return self._offset + len(self._data)
             else:
@@ -75,7 +79,7 @@ class _Window:
                 too_large = position - begin > LARGEST_MESSAGE
                 self._read_more(position - _LOOKAHEAD if too_large else begin)
 
-    def claimed_end(self, begin: int, end: int) -> int:
+    def claimed_end(self, begin: int, end: int) -> int | None:
         """Where Content-Length says that the message ends, if the next one does start there.
 
         Mailboxes with that field don't quote the separators in a body.
@@ -84,7 +88,7 @@ class _Window:
         blank = _BLANK_LINE.search(self._data, start, stop) if start >= 0 else None
         length = blank and _CONTENT_LENGTH.search(self._data, start, blank.end())
         if not blank or not length or int(length[1]) > LARGEST_MESSAGE:
-            return end
+            return None
         claimed = self._offset + blank.end() + int(length[1])
         while not self._exhausted and claimed + _LOOKAHEAD > self._offset + len(self._data):
             self._read_more(begin)
@@ -108,5 +112,5 @@ class _Window:
     def _read_more(self, keep_from: int) -> None:
         kept = self._data[keep_from - self._offset :]
         # Doubling keeps the copying of a long message in proportion to its size.
-        more = self._stream.read(max(BLOCK_BYTES, min(len(kept), LARGEST_MESSAGE // 4)))
+        more = self._stream.read(max(_BLOCK_BYTES, min(len(kept), LARGEST_MESSAGE // 4)))
         self._data, self._offset, self._exhausted = kept + more, keep_from, not more

@@ -3,31 +3,46 @@
 import hashlib
 import re
 from contextlib import suppress
+from functools import cache
 
 from nbcli.files.mail.charsets import decoded, encoding_of
-from nbcli.files.mail.headers import FOLDED_VALUE, header_end, with_words_decoded
+from nbcli.files.mail.headers import FOLDED_VALUE, any_case, header_end, with_words_decoded
 from nbcli.files.mail.markup import looks_like_html, visible_text
-from nbcli.files.mail.mime import FORWARDED, Part, parts_of
+from nbcli.files.mail.mime import HEADER, Part, parts_of
 from nbcli.files.streams import is_plain_ascii
-from nbcli.records.document import ATTACHMENT, FIELDS, HEADERS, SUBJECT, Document
+from nbcli.records.document import ATTACHMENT, FIELDS, HEADERS, SUBJECT, VALUE_END, Document
 
 LARGEST_MESSAGE = 64 << 20
 
+_READ_FIELD = re.compile(rf"\n({any_case(HEADERS)})[ \t]*+:({FOLDED_VALUE.decode()})", re.ASCII)
 _RECEIVED = FIELDS.index("received")
-_POSITIONS = {name: FIELDS.index(name) for name in HEADERS}
-_READ_FIELD = re.compile(
-    rf"\n({'|'.join(HEADERS)})[ \t]*:({FOLDED_VALUE.decode()})", re.IGNORECASE | re.ASCII
-)
 # What filters, mailboxes and mail programs add. None of it is ever a feature. Changing this list
 # changes digests, so that stored models would no longer know their messages.
-_DELIVERY_FIELD = re.compile(
-    rb"\n(?:x-(?:nbcli|spam|bogosity|rspam|dspam|crm114|virus|status|keywords|label|uid|imap"
-    rb"|mozilla|gmail-labels|gm-|evolution|tuid|offlineimap|original-to)[\w-]*+"
-    rb"|status|content-length|lines|delivered-to)[ \t]*:" + FOLDED_VALUE,
-    re.IGNORECASE,
+_DELIVERY_PREFIXES = (
+    "nbcli|spam|bogosity|rspam|dspam|crm114|virus|status|keywords|label|uid|imap|mozilla"
+    "|gmail-labels|gm-|evolution|tuid|offlineimap|original-to"
 )
+_DELIVERY_NAMES = (
+    rf"x-(?:{_DELIVERY_PREFIXES})[\w-]*+",
+    "status",
+    "content-length",
+    "lines",
+    "delivered-to",
+)
+_DELIVERY_FIELD = rb"\n(?:%s)[ \t]*+:%s" % (any_case(_DELIVERY_NAMES).encode(), FOLDED_VALUE)
 _BEFORE_HEADER = re.compile(rb"(?:\xef\xbb\xbf|\n|>?From (?! *:).*)++")
+_MAY_BE_QUOTED = re.compile(rb"From (?<=>From )")
 _QUOTED_FROM = re.compile(rb"\n>++From ")
+
+
+@cache
+def _delivery_fields() -> re.Pattern[bytes]:
+    return re.compile(_DELIVERY_FIELD)  # on first use: most commands never need it
+
+
+@cache
+def _field_number(name: str) -> int:
+    return FIELDS.index(name.lower())
 
 
 def canonical(raw: bytes) -> bytes:
@@ -38,7 +53,7 @@ def canonical(raw: bytes) -> bytes:
         raw = raw.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")
     if start := _BEFORE_HEADER.match(raw):
         raw = raw[start.end() :]
-    if b">From " in raw:
+    if _MAY_BE_QUOTED.search(raw):
         raw = _QUOTED_FROM.sub(b"\nFrom ", raw)
     return raw.rstrip(b"\r\n")
 
@@ -46,7 +61,9 @@ def canonical(raw: bytes) -> bytes:
 def mail_digest(message: bytes) -> int:
     """64 bits that are the same for a canonical message wherever it was delivered."""
     end, body = header_end(message, 0, len(message))
-    digest = hashlib.sha256(_DELIVERY_FIELD.sub(b"", b"\n" + message[:end]).rstrip(b"\n") + b"\0")
+    digest = hashlib.sha256(
+        _delivery_fields().sub(b"", b"\n" + message[:end]).rstrip(b"\n") + b"\0"
+    )
     digest.update(memoryview(message)[body:])
     return int.from_bytes(digest.digest()[:8])
 
@@ -76,40 +93,41 @@ def text_document(text: str) -> Document:
 def mail_document(message: bytes) -> Document:
     """What a person would see of a canonical message."""
     parts = parts_of(message)
-    fields, values = _header_fields(message[: header_end(message, 0, len(message))[0]], parts)
+    fields, values = _header_fields(parts, 0)
     texts = [values[fields.index(SUBJECT)].strip()] if SUBJECT in fields else []
-    for number, part in enumerate(parts, 1):
-        if part.media_type == FORWARDED:
-            inner = zip(*_header_fields(part.content, parts[number : number + 1]), strict=True)
+    for number, (media_type, content, charset, name, name_charset) in enumerate(parts[1:], 1):
+        if media_type == HEADER:
+            inner = zip(*_header_fields(parts, number), strict=True)
             texts += [value for field, value in inner if field == SUBJECT]
-        elif part.content:
-            text = decoded(part.content, part.charset)
-            is_html = part.media_type == b"text/html" or looks_like_html(text)
+        elif content:
+            text = decoded(content, charset)
+            is_html = media_type == b"text/html" or looks_like_html(text)
             texts.append(visible_text(text) if is_html else text)
-        name, charset = part.filename
         if name:
             fields.append(ATTACHMENT)
-            values.append(with_words_decoded(decoded(name, charset or parts[0].charset)))
-    return Document("\n\n".join(texts), fields, values)
+            values.append(_header_value(decoded(name, name_charset or parts[1].charset)))
+    return Document("\n\n".join(texts), bytes(fields), VALUE_END.join([*values, ""]))
 
 
-def _header_fields(head: bytes, parts: list[Part]) -> tuple[list[int], list[str]]:
-    text = _header_text(b"\n" + head, parts)
-    found = _READ_FIELD.findall(text)
-    fields = [_POSITIONS[name.lower()] for name, _ in found]
-    # A Received field ends in a date, which says when and not what.
-    values = [
-        value.rsplit(";", 1)[0] if field == _RECEIVED else value
-        for field, (_, value) in zip(fields, found, strict=True)
-    ]
-    return fields, list(map(with_words_decoded, values)) if "=?" in text else values
+def _header_fields(parts: list[Part], number: int) -> tuple[list[int], list[str]]:
+    head = b"\n" + parts[number].content
+    is_plain = is_plain_ascii(head)
+    text = head.decode("ascii") if is_plain else _raw_header(head, parts[number : number + 9])
+    pieces = _READ_FIELD.split(text)
+    fields, values = list(map(_field_number, pieces[1::3])), pieces[2::3]
+    for at, field in enumerate(fields):
+        if field == _RECEIVED:  # It ends in a date, which says when and not what.
+            values[at] = values[at].rsplit(";", 1)[0]
+    return fields, values if is_plain and "=?" not in text else list(map(_header_value, values))
 
 
-def _header_text(head: bytes, parts: list[Part]) -> str:
+def _header_value(value: str) -> str:
+    return with_words_decoded(value).replace(VALUE_END, " ")
+
+
+def _raw_header(head: bytes, parts: list[Part]) -> str:
     """Raw 8-bit headers are in the charset of the first text part."""
-    if is_plain_ascii(head):
-        return head.decode("ascii")
-    head = _DELIVERY_FIELD.sub(b"", head)  # What a filter added must not sway the choice.
+    head = _delivery_fields().sub(b"", head)  # What a filter added must not sway the choice.
     first = next((part for part in parts if part.media_type.startswith(b"text/")), None)
     if first is None or b"\0" in first.content:
         return decoded(head, b"")

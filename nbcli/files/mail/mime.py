@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from nbcli.errors import InputError
@@ -10,9 +11,11 @@ from nbcli.files.mail.transfer import undone
 
 DEEPEST_NESTING = 50
 MOST_PARTS = 10_000
+HEADER = b"message/rfc822"
+_LONGEST_USUAL_HEADER = 16_384
 
 _CONTENT_FIELD = re.compile(
-    rb"\ncontent-(type|transfer-encoding|disposition)[ \t]*:(%s)" % FOLDED_VALUE, re.IGNORECASE
+    rb"\n[Cc](?i:ontent-(type|transfer-encoding|disposition))[ \t]*+:(%s)" % FOLDED_VALUE
 )
 _MEDIA_TYPE = re.compile(rb'[\s"]*([\w.+-]+/[\w.+-]+)')
 _LABEL = re.compile(rb"[\w.:-]+")
@@ -21,64 +24,88 @@ _ANY_BOUNDARY = re.compile(rb"\n--(\S{1,200})[ \t]*\ncontent-", re.IGNORECASE)
 
 
 class Part(NamedTuple):
-    """A text, an attachment, or the header of a forwarded message."""
+    """A text, an attachment, or the header of the message or of one that it forwards."""
 
     media_type: bytes
-    content: bytes  # empty unless it is text
+    content: bytes  # empty for an attachment
+    charset: bytes = b""
+    filename: bytes = b""
+    filename_charset: bytes = b""
+
+
+class _Content(NamedTuple):
+    """What an entity's Content- fields say."""
+
+    media_type: bytes
+    transfer_encoding: bytes
     charset: bytes
-    filename: tuple[bytes, bytes] = (b"", b"")  # and the name's own charset
-
-
-FORWARDED = b"message/rfc822"
+    is_flowed: bool  # whether a line that ends in a space goes on in mid-word (RFC 3676)
+    boundary: bytes
+    filename: tuple[bytes, bytes]
 
 
 def parts_of(message: bytes) -> list[Part]:
+    """The first part is the message's header."""
     parts: list[Part] = []
-    _collect(parts, message, 0, len(message), 0, b"text/plain")
+    _collect(parts, message, 0, len(message), 0, HEADER)
     return parts
 
 
-def _collect(
-    parts: list[Part], data: bytes, start: int, end: int, depth: int, default_type: bytes
-) -> None:
-    """Add the entity at data[start:end]. Offsets spare each level a copy of its body."""
-    if depth > DEEPEST_NESTING or len(parts) >= MOST_PARTS:
-        raise InputError(f"over the limit of {DEEPEST_NESTING} levels or {MOST_PARTS:,} parts.")
-    head_end, body = header_end(data, start, end)
-    found = _CONTENT_FIELD.findall(b"\n" + data[start:head_end])
+def _content(found: tuple[tuple[bytes, bytes], ...]) -> _Content:
     fields = {name.lower(): value for name, value in reversed(found)}
     content_type = fields.get(b"type", b"")
-    declared = _MEDIA_TYPE.match(content_type)
-    media_type = declared[1].lower() if declared else default_type
-    transfer_encoding = fields.get(b"transfer-encoding", b"").lower()
+    media_type = _MEDIA_TYPE.match(content_type)
+    label = _LABEL.search(parameter(content_type, b"charset")[0].lower())
+    filename = parameter(fields.get(b"disposition", b""), b"filename")
+    return _Content(
+        media_type[1].lower() if media_type else b"",
+        fields.get(b"transfer-encoding", b"").lower(),
+        label[0] if label else b"",
+        parameter(content_type, b"delsp")[0].lower() == b"yes",
+        parameter(content_type, b"boundary")[0],
+        filename if filename[0] else parameter(content_type, b"name"),
+    )
+
+
+# Most mail says one of the same few things.
+_usual_content = lru_cache(maxsize=256)(_content)
+
+
+def _collect(
+    parts: list[Part], data: bytes, start: int, end: int, depth: int, within: bytes
+) -> None:
+    """Add the entity at data[start:end]. Offsets spare each level a copy of its body."""
+    if depth > DEEPEST_NESTING or len(parts) > MOST_PARTS:
+        raise InputError(f"over the limit of {DEEPEST_NESTING} levels or {MOST_PARTS:,} parts.")
+    head_end, body = header_end(data, start, end)
+    head = data[start:head_end]
+    if within == HEADER:
+        parts.append(Part(HEADER, head))
+    found = tuple(_CONTENT_FIELD.findall(b"\n" + head))
+    content = _usual_content(found) if len(head) < _LONGEST_USUAL_HEADER else _content(found)
+    media_type = content.media_type or (HEADER if within == b"multipart/digest" else b"text/plain")
 
     if media_type.startswith(b"multipart/"):
-        inner_default = FORWARDED if media_type == b"multipart/digest" else b"text/plain"
         before = len(parts)
-        for span in _spans(data, body, end, parameter(content_type, b"boundary")[0]):
-            _collect(parts, data, *span, depth + 1, inner_default)
+        for span in _spans(data, body, end, content.boundary):
+            _collect(parts, data, *span, depth + 1, media_type)
         if len(parts) > before:
             return
         media_type = b"text/plain"
 
-    filename = parameter(fields.get(b"disposition", b""), b"filename")
-    filename = filename if filename[0] else parameter(content_type, b"name")
-    if media_type in (FORWARDED, b"message/global"):
-        if b"base64" in transfer_encoding or b"quoted" in transfer_encoding:
-            data = undone(data[body:end], transfer_encoding).replace(b"\r\n", b"\n")
+    if media_type.startswith(b"text/"):
+        text = undone(data[body:end], content.transfer_encoding)
+        text = text.replace(b" \n", b"") if content.is_flowed else text
+        parts.append(Part(media_type, text, content.charset, *content.filename))
+        return
+    parts.append(Part(b"", b"", b"", *content.filename))
+    if media_type in (HEADER, b"message/global"):
+        if b"base64" in content.transfer_encoding or b"quoted" in content.transfer_encoding:
+            data = undone(data[body:end], content.transfer_encoding).replace(b"\r\n", b"\n")
             body, end = 0, len(data)
-        if data.startswith(b"From ", body):
+        if data.startswith((b"From ", b">From "), body):
             body = data.find(b"\n", body, end) + 1 or end
-        parts.append(Part(FORWARDED, data[body : header_end(data, body, end)[0]], b"", filename))
-        _collect(parts, data, body, end, depth + 1, b"text/plain")
-    elif media_type.startswith(b"text/"):
-        content = undone(data[body:end], transfer_encoding)
-        if parameter(content_type, b"delsp")[0].lower() == b"yes":  # RFC 3676's soft breaks
-            content = content.replace(b" \n", b"")
-        label = _LABEL.search(parameter(content_type, b"charset")[0].lower())
-        parts.append(Part(media_type, content, label[0] if label else b"", filename))
-    else:
-        parts.append(Part(media_type, b"", b"", filename))
+        _collect(parts, data, body, end, depth + 1, HEADER)
 
 
 def _spans(data: bytes, body: int, end: int, boundary: bytes) -> Iterator[tuple[int, int]]:

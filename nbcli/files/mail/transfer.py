@@ -14,7 +14,7 @@ def undone(body: bytes, transfer_encoding: bytes) -> bytes:
     if b"base64" in transfer_encoding:
         return _base64_body(body)
     if b"quoted-printable" in transfer_encoding:
-        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", body) if b"= " in body else body)
+        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"", body))
     return body
 
 

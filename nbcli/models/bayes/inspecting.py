@@ -14,7 +14,7 @@ from nbcli.models.bayes.counts import Counts
 from nbcli.models.bayes.explaining import by_label
 from nbcli.models.bayes.fields.base import Field
 from nbcli.models.bayes.fields.text import TextField
-from nbcli.records.document import BODY, FIELDS, Document
+from nbcli.records.document import BODY, FIELDS, VALUE_END, Document
 from nbcli.records.summary import Feature
 from nbcli.text.features import feature_matrix
 from nbcli.text.vocabulary import FIELD_SHIFT, token_ids
@@ -100,7 +100,7 @@ class _Words:
         head, colon, rest = word.partition(":")
         if part is None and colon and head.lower() in FIELDS:
             part, word = FIELDS.index(head.lower()), rest
-        document = Document("", [part], [word]) if part else Document(word)
+        document = Document("", bytes([part]), word + VALUE_END) if part else Document(word)
         matrix = feature_matrix([document], self._field.schema.ngrams, repeats=False)
         known, positions = self._field.lexicon.find(matrix)
         counts = np.zeros((len(self._labels), len(matrix.keys)))

@@ -18,8 +18,8 @@ class Lexicon(NamedTuple):
     vocabulary: Vocabulary
     cells: Cells
 
-    def where(self, chosen: Flags | Indices) -> "Lexicon":
-        cells = self.cells.where(chosen)
+    def where(self, chosen: Flags) -> "Lexicon":
+        cells = self.cells.where(np.flatnonzero(chosen))
         vocabulary, keys = self.vocabulary.only(cells.keys)
         return Lexicon(vocabulary, cells._replace(keys=keys))
 
@@ -27,7 +27,7 @@ class Lexicon(NamedTuple):
         """Which of a batch's features have counts, and where the cells of each begin."""
         spelt, keys = translated(matrix.keys, self.vocabulary.ids_of(matrix.vocabulary.hashes))
         known, positions = table.first_cells(self.cells, keys)
-        return spelt[known], positions
+        return spelt.take(known), positions
 
 
 NO_WORDS = Lexicon(EMPTY, NO_CELLS)
@@ -38,7 +38,7 @@ def lexicon_of(matrix: FeatureMatrix, classes: Integers) -> Lexicon:
     sizes = np.diff(matrix.starts).astype(np.int32)
     if classes[0] == classes[-1]:
         return Lexicon(matrix.vocabulary, Cells(matrix.keys, classes[:1].repeat(len(sizes)), sizes))
-    keys, owners = np.repeat(matrix.keys, sizes), classes[matrix.documents]
+    keys, owners = np.repeat(matrix.keys, sizes), classes.take(matrix.documents)
     starts = run_starts(keys, owners)
     counts = np.diff(starts, append=len(keys)).astype(np.int32)
     return Lexicon(matrix.vocabulary, Cells(keys[starts], owners[starts], counts))
@@ -55,9 +55,9 @@ class GrowingLexicon:
         cells = added.cells._replace(counts=_signed(added.cells.counts, 0) * sign)
         vocabulary, main = self._main
         spelt, keys = translated(cells.keys, vocabulary.ids_of(added.vocabulary.hashes))
-        positions, found = table.locate(main, keys, cells.classes[spelt])
-        known, positions = spelt[found], positions[found]
-        sums = main.counts[positions] + cells.counts[known].astype(np.int64)
+        positions, found = table.locate(main, keys, cells.classes.take(spelt))
+        known, positions = spelt.compress(found), positions.compress(found)
+        sums = main.counts.take(positions) + cells.counts.take(known).astype(np.int64)
         counts = _signed(main.counts, np.abs(sums).max(initial=0))
         counts[positions] = sums
         self._main = Lexicon(vocabulary, main._replace(counts=counts))
@@ -65,7 +65,7 @@ class GrowingLexicon:
         is_new = np.ones(len(cells.keys), bool)
         is_new[known] = False
         if is_new.any():
-            self._waiting.append(Lexicon(added.vocabulary, cells).where(np.flatnonzero(is_new)))
+            self._waiting.append(Lexicon(added.vocabulary, cells).where(is_new))
         waiting = sum(len(part.cells.keys) for part in self._waiting)
         if waiting > max(_FEWEST_TO_INSERT, len(main.keys) // 4):
             self.whole()

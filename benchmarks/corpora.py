@@ -1,4 +1,4 @@
-"""The public mail corpus, unpacked and written as mboxes."""
+"""The public data sets, unpacked, split and written as mboxes."""
 
 import re
 import tarfile
@@ -40,3 +40,13 @@ def class_mboxes(corpus: Path, folder: Path, copies: int = 1, new_words: bool = 
     for label in ("ham", "spam"):
         write_mbox(sorted(corpus.glob(f"*/{label}/*")), folder / f"{label}.mbox", copies, new_words)
     return folder
+
+
+def split_table(path: Path, scratch: Path) -> tuple[Path, Path]:
+    """Training and test files. The test rows are those whose index, mod 10, is below 3."""
+    header, *rows = path.read_text().splitlines()
+    train, test = scratch / f"train-{path.name}", scratch / f"test-{path.name}"
+    for file, is_test in ((train, False), (test, True)):
+        chosen = [row for index, row in enumerate(rows) if (index % 10 < 3) == is_test]
+        file.write_text("\n".join([header, *chosen, ""]))
+    return train, test

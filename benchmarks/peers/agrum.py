@@ -24,9 +24,9 @@ def all_marginals(network, evidence):
 
 
 def marginals(path, evidence):
-    """The least CPU time of up to 9 runs, without loading."""
+    """The least CPU time of up to 50 runs, without loading."""
     network, seconds = pyagrum.loadBN(path), []
-    while len(seconds) < 9 and sum(seconds) < 1:
+    while len(seconds) < 50 and sum(seconds) < 0.3:
         start = time.process_time()
         all_marginals(network, json.loads(evidence))
         seconds.append(time.process_time() - start)

@@ -16,11 +16,12 @@ from nbcli.text.digits import with_digit_forms
 from nbcli.text.folding import folded_utf8
 from nbcli.text.hashing import PADDING, Indices, first_of_each, hash_spans
 from nbcli.text.scanning import token_spans
-from nbcli.text.vocabulary import FIELD_SHIFT, ID_BITS, Keys, Vocabulary, positions_in
+from nbcli.text.vocabulary import FIELD_SHIFT, ID_BITS, Keys, Vocabulary
 
 # Raise this with any change to which features a document gives: a model's counts depend on it.
 TOKENISER_VERSION = 1
-PAIRED_TOKENS = 500
+# Later pairs only added noise in cross-validation. Chinese pairs are words, so they all count.
+PAIRED_TOKENS = 200
 BATCH_CHARACTERS = 1 << 20
 
 # An occurrence is [field: 4 bits][first token: 24][second token: 24][document: 12]. One sort of
@@ -134,7 +135,7 @@ def _lower_case(text: bytearray) -> bytearray:
 def _occurrences(documents: Sequence[Document], ngrams: int) -> tuple[Vocabulary, Keys]:
     assert 0 < len(documents) <= MOST_DOCUMENTS
     text, segment_starts, segment_tags = _segments(documents)
-    starts, lengths = token_spans(text, int(segment_starts[len(documents)]))
+    starts, lengths, is_unspaced = token_spans(text, int(segment_starts[len(documents)]))
     first_tokens = starts.searchsorted(segment_starts)
     sizes = np.diff(first_tokens)
     hashes = hash_spans(text, starts, lengths)
@@ -155,9 +156,19 @@ def _occurrences(documents: Sequence[Document], ngrams: int) -> tuple[Vocabulary
     shapes |= tags.take(shaped)
     if ngrams == 1:
         return vocabulary, np.concatenate([words, shapes])
-    pair_counts = np.clip(sizes, 1, PAIRED_TOKENS) - 1
-    left = positions_in(first_tokens[:-1], pair_counts)
-    pairs = np.repeat(segment_tags, pair_counts)
+    left = _pair_starts(first_tokens, is_unspaced)
+    pairs = tags.take(left)
     pairs |= (paired_ids << _FIRST_SHIFT).take(tokens.take(left))
     pairs |= (paired_ids << _DOCUMENT_BITS).take(tokens[1:].take(left))
     return vocabulary, np.concatenate([words, shapes, pairs])
+
+
+def _pair_starts(first_tokens: Indices, is_unspaced: NDArray[np.bool_]) -> Indices:
+    """The tokens that make a pair with the next one, given where each segment's tokens begin."""
+    sizes = np.diff(first_tokens)
+    early = np.minimum(sizes, PAIRED_TOKENS)
+    runs = np.stack([early, sizes - early], axis=1).ravel()
+    is_paired = np.repeat(np.tile([True, False], len(sizes)), runs)
+    is_paired[:-1] |= is_unspaced[:-1] & is_unspaced[1:]
+    is_paired[first_tokens[1:].compress(sizes > 0) - 1] = False
+    return np.flatnonzero(is_paired)

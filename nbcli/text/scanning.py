@@ -5,6 +5,7 @@ A token is a run of letters and digits, one CJK character, or one symbol.
 
 import unicodedata
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +30,14 @@ def _role(character: str) -> int:
 _ROLES = bytes(_role(chr(byte)) if byte < 128 else _WORD for byte in range(256))
 
 
-def token_spans(text: bytearray, headers_from: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Each token's start and length. The text begins with a space and ends with at least three.
+class Spans(NamedTuple):
+    starts: NDArray[np.intp]
+    lengths: NDArray[np.intp]
+    is_unspaced: NDArray[np.bool_]
+
+
+def token_spans(text: bytearray, headers_from: int) -> Spans:
+    """The text must begin with a space and end with at least three.
 
     From `headers_from` on, symbols are no tokens, and dots and hyphens stay inside words.
     """
@@ -48,7 +55,8 @@ def token_spans(text: bytearray, headers_from: int) -> tuple[NDArray[np.intp], N
     lengths = np.flatnonzero(breaks & (before != _SPACE)) - starts
     starts += 1
     kept = lengths <= LONGEST_TOKEN
-    return (starts, lengths) if kept.all() else (starts.compress(kept), lengths.compress(kept))
+    starts, lengths = starts.compress(kept), lengths.compress(kept)
+    return Spans(starts, lengths, roles.take(starts) == _ALONE)
 
 
 def _assign_wide_roles(data: NDArray[np.uint8], roles: NDArray[np.uint8]) -> None:

@@ -1,4 +1,4 @@
-"""Fitting P = softmax(ln prior + scale * scores + bias), so that probabilities can be trusted."""
+"""Fitting P = softmax(scale * scores + bias), so that probabilities can be trusted."""
 
 import math
 
@@ -15,7 +15,7 @@ def default_scale(class_count: int) -> float:
     return 1.5 * (1 + math.log(class_count))
 
 
-def fit(scores: Floats, classes: Indices, log_prior: Floats) -> tuple[float, Floats]:
+def fit(scores: Floats, classes: Indices) -> tuple[float, Floats]:
     """The scale and bias [K] for held-out scores [K, n], by Newton's method.
 
     Penalties pull both toward their defaults, which matters only when n is small.
@@ -26,7 +26,7 @@ def fit(scores: Floats, classes: Indices, log_prior: Floats) -> tuple[float, Flo
     penalty = np.append(_SCALE_PENALTY, np.full(count, _BIAS_PENALTY))
 
     def judged(point: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(point[0] * scores + (log_prior + point[1:])[:, None])
+        logs = log_softmax(point[0] * scores + point[1:, None])
         return -(targets * logs).sum() + penalty @ (point - default) ** 2 / 2, np.exp(logs)
 
     point = default

@@ -12,7 +12,7 @@ WEIGHT_OF_DOUBT = 3.0
 _PRODUCTS_WORTH_IMPORTING_SCIPY = 2_000_000
 
 
-def log_prior(documents: Integers, alpha: float) -> Floats:
+def log_prior(documents: Integers | Floats, alpha: float) -> Floats:
     """ln P(c), [K]."""
     prior: Floats = np.log((documents + alpha) / (documents.sum() + alpha * len(documents)))
     return prior

@@ -116,8 +116,8 @@ def _header_fields(parts: list[Part], number: int) -> tuple[list[int], list[str]
     pieces = _READ_FIELD.split(text)
     fields, values = list(map(_field_number, pieces[1::3])), pieces[2::3]
     for at, field in enumerate(fields):
-        if field == _RECEIVED:  # It ends in a date, which says when and not what.
-            values[at] = values[at].rsplit(";", 1)[0]
+        if field == _RECEIVED:  # It ends in a queue id and a date, which never come again.
+            values[at] = values[at].rsplit(";", 1)[0].partition(" id ")[0]
     return fields, values if is_plain and "=?" not in text else list(map(_header_value, values))
 
 

@@ -14,7 +14,7 @@ from nbcli.records.document import Document
 from nbcli.text.features import batches_of
 
 MOST_DOCUMENTS = 3000
-_MOST_CHARACTERS = 2 << 20
+_MOST_CHARACTERS = 4 << 20
 _LONGEST_TEXT = 1 << 15
 
 
@@ -69,7 +69,7 @@ def _shortened(document: Document) -> Document:
     return Document(start[: max(start.rfind(" "), start.rfind("\n"), 0)])
 
 
-def calibrate(field: TextField, sample: Sample, labels: list[str], log_prior: Floats) -> None:
+def calibrate(field: TextField, sample: Sample, labels: list[str]) -> None:
     numbers = {label: number for number, label in enumerate(labels)}
     # Left out, a class's only document has no class to go to.
     members = [
@@ -89,9 +89,7 @@ def calibrate(field: TextField, sample: Sample, labels: list[str], log_prior: Fl
         ]
     )
     informed: Indices = np.flatnonzero(scores.any(axis=0))
-    field.fitted_scale, field.bias = calibration.fit(
-        scores[:, informed], classes[informed], log_prior
-    )
+    field.fitted_scale, field.bias = calibration.fit(scores[:, informed], classes[informed])
 
 
 def _left_out_scores(field: TextField, documents: Values, own: int) -> Floats:

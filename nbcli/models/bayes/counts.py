@@ -109,8 +109,8 @@ class Counts:
         for field in self.fields:
             field.settle(self.documents)
 
-    def log_prior(self, prior: str | None = None) -> Floats:
-        prior = prior or self.schema.prior
+    def log_prior(self) -> Floats:
+        prior = self.schema.prior
         # Complement naive Bayes is defined without a prior.
         if prior == "uniform" or all(field.kind == "complement" for field in self.fields):
             return np.full(len(self.classes), -np.log(len(self.classes)))

@@ -45,7 +45,7 @@ def fitted(found: Tally, min_count: int = 1) -> Counts:
     counts.settle(min_count)
     for field, sample in zip(counts.fields, found.samples, strict=True):
         if isinstance(field, TextField) and field.kind == "weighted":
-            calibrate(field, sample, counts.classes, counts.log_prior("smoothed"))
+            calibrate(field, sample, counts.classes)
     return counts
 
 

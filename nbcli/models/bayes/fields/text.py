@@ -126,10 +126,14 @@ class TextField(Field):
             has_evidence[documents] = True
         if self.kind == "weighted":
             means = sums[:-1] / (sums[-1] + likelihoods.WEIGHT_OF_DOUBT)
-            sums = self.scale * means + self.bias[:, None] * has_evidence
+            sums = self.scale * means + self._offsets()[:, None] * has_evidence
         elif self.kind == "bernoulli":
             sums += self._absences()[:, None]
         return sums
+
+    def _offsets(self) -> Floats:
+        """The bias already holds the prior, which the model adds once for all its fields."""
+        return self.bias - likelihoods.log_prior(self.documents, self.schema.prior_alpha)
 
     def _absences(self) -> Floats:
         if self._all_absent is None:
@@ -163,7 +167,7 @@ class TextField(Field):
             weights = self.weights(counts) * np.diff(matrix.starts)[known]
         if self.kind == "weighted" and len(known):
             weights *= self.scale / (weights[-1].sum() + likelihoods.WEIGHT_OF_DOUBT)
-            base = self.bias[winner] - self.bias[rival]
+            base = self._offsets()[winner] - self._offsets()[rival]
         reasons = self._strongest(positions, weights[winner] - weights[rival], top, "")
         return Reasons(reasons, len(known), base), positions
 

@@ -17,22 +17,21 @@ from nbcli.models.bn.network import Network
 NETWORKS = ["alarm", "hepar2", "andes", "pigs", "munin", "link", "barley"]
 ROWS = 10_000
 # pyAgrum's loop would take hours on some, so it is stopped, and the rows left are timed pro rata.
-LOOP_SECONDS = 2
+LOOP_SECONDS = 1.5
 OUT_OF_MEMORY = "over 4 GB"
 
 
 def run(data: Path, scratch: Path) -> None:
     folder = data / "networks"
-    cases = [json.loads(line) for line in (folder / "answers.jsonl").read_text().splitlines()]
-    evidence = {
-        name: [case["evidence"] for case in cases if case["network"] == name] for name in NETWORKS
-    }
+    answers = [json.loads(line) for line in (folder / "answers.jsonl").read_text().splitlines()]
+    cases = {name: [case for case in answers if case["network"] == name] for name in NETWORKS}
+    evidence = {name: [case["evidence"] for case in cases[name]] for name in NETWORKS}
     for name in [*NETWORKS, "insurance"]:
         packed = (folder / f"{name}.bif.gz").read_bytes()
         (scratch / f"{name}.bif").write_bytes(gzip.decompress(packed))
     all_marginals(evidence, scratch)
     whole_process(evidence, scratch)
-    batches(evidence, scratch)
+    batches(cases, scratch)
     searches(folder, scratch)
     classifiers(data / "tables", scratch)
 
@@ -48,12 +47,16 @@ def all_marginals(evidence: dict[str, list[dict[str, str]]], scratch: Path) -> N
         network = Network.load(path := scratch / f"{name}.bif")
         for given in evidence[name]:
             seconds: list[float] = []
-            while len(seconds) < 9 and sum(seconds) < 1:
+            while len(seconds) < 50 and sum(seconds) < 0.3:
                 start = time.process_time()
                 network.query(given=given)  # It keeps no plan: each run starts afresh.
                 seconds.append(time.process_time() - start)
             theirs, _ = answer_of(peer("agrum.py", "marginals", path, json.dumps(given)), scratch)
-            compared = [theirs * 1000, min(seconds) / theirs] if theirs else [OUT_OF_MEMORY, "-"]
+            compared = (
+                [theirs * 1000, min(seconds) / theirs]
+                if theirs is not None
+                else [OUT_OF_MEMORY, "-"]
+            )
             rows.append([name, len(given), min(seconds) * 1000, *compared])
     columns = ["Network", "Findings", "nbcli", "pyAgrum", "Ratio"]
     print_table("All marginals, in process (CPU ms)", columns, rows)
@@ -76,17 +79,13 @@ def whole_process(evidence: dict[str, list[dict[str, str]]], scratch: Path) -> N
     print_table("All marginals from BIF, whole process (CPU s)", columns, rows)
 
 
-def batches(evidence: dict[str, list[dict[str, str]]], scratch: Path) -> None:
-    """The columns are those of the reference query with a tenth observed, or all but the target."""
+def batches(cases: dict[str, list[dict[str, Any]]], scratch: Path) -> None:
+    """The target and the few columns are those of the reference query with a tenth observed."""
     rows = []
     for name in NETWORKS:
         network = Network.load(scratch / f"{name}.bif")
-        few = list(evidence[name][1])
-        # The variable whose answer involves the most others.
-        target = max(
-            (one for one in network.inspect().variables if one.name not in few),
-            key=lambda one: len(one.markov_blanket),
-        ).name
+        few = list(cases[name][1]["evidence"])
+        target = next(iter(cases[name][1]["marginals"]))
         drawn = np.array([list(row.values()) for row in network.sample(ROWS)], object)
         for columns in few, [one for one in network.variables if one != target]:
             for blank in 0, 0.1:

@@ -103,11 +103,7 @@ def query(
     evidence, settings = _findings("--given", given), _findings("--do", do)
     network = _load(net)
     result = network.query(variables or (), given=evidence, do=settings, samples=samples, seed=seed)
-    output.write(
-        reports.marginals(
-            result, lambda: network.query(result.marginals, samples=samples, seed=seed)
-        )
-    )
+    output.write(reports.marginals(result, lambda: network.query(result.marginals)))
 
 
 def decode(net: Net, given: Given = None, *, output: RowsOutput) -> None:

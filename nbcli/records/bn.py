@@ -1,9 +1,11 @@
 """What a Bayesian network answers. Logs are natural."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +52,7 @@ class VariableSummary:
     parents: tuple[str, ...]
     markov_blanket: tuple[str, ...]
     parameters: int | None
-    table: NDArray[np.float64] | None = field(repr=False, compare=False)
+    table: "NDArray[np.float64] | None" = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,18 +68,16 @@ def _marginals_view(result: Marginals, prior: Callable[[], Marginals]) -> Iterat
         except ModelError:  # Evidence can make a query small enough.
             yield Paragraph("The priors are too large to work out exactly.", "faint")
     errors = result.standard_errors
-    yield Table(
-        ["variable", "state", *(cell for title in columns for cell in (title, ""))]
-        + ["±"] * bool(errors),
-        (
-            [Toned("" if at else name, "strong"), state]
-            + [cell for p in columns.values() for cell in (p[name][state], Bar(p[name][state]))]
-            + ([errors[name][state]] if errors else [])
-            for name, states in result.marginals.items()
-            for at, state in enumerate(states)
-        ),
-        keys=2,
-    )
+    titles = ["", *(cell for title in columns for cell in (title, "")), *["±"] * bool(errors)]
+    rows: list[list[Cell]] = []
+    for name, states in result.marginals.items():
+        rows.append([Toned(name, "strong"), *[""] * (len(titles) - 1)])
+        for state in states:
+            rows.append([f"  {state}"])
+            for column in columns.values():
+                rows[-1] += [column[name][state], Bar(column[name][state])]
+            rows[-1] += [errors[name][state]] if errors else []
+    yield Table(titles, rows)
     if len(result.marginals) == 1 and len(columns) == 2 and not result.do and not errors:
         yield from _bayes_rule(result, columns["prior"])
 
@@ -212,7 +210,7 @@ def independence(result: Independence) -> Report:
         Paragraph(
             f"{first} and {second} are independent{given}: every trail between them is blocked."
             if result.independent
-            else f"{first} and {second} are not independent{given}. This trail is open:"
+            else f"{first} and {second} may depend on each other{given}. This trail is open:"
         ),
         *([] if result.independent else [Paragraph(trail, "strong")]),
     ]

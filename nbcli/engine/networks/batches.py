@@ -26,12 +26,18 @@ def posteriors(net: Net, codes: Codes, target: int) -> Floats:
     """(rows, states): P(target | row), whose cell for the target is BLANK. NaN if impossible."""
     batch = Batch(net, codes, target)
     result = np.zeros((len(codes), net.sizes[target]))
-    possible = np.ones(len(codes), bool)
-    # Away from the target, all that matters is whether a row is possible, and that takes a zero.
-    strict = {one for one, table in enumerate(net.tables) if not table.all()}
+    # Away from the target, all that matters is whether a row is possible. A guess at its blanks
+    # proves that for most islands, and leaves only the others to be solved.
+    possible, wanted = np.ones(len(codes), bool), np.zeros_like(batch.hidden)
+    wanted[:, target] = True
+    strict = [one for one in net.order if not net.tables[one].all() and batch.needed[:, one].any()]
+    guess = _guessed(batch, set(strict))
     for variable in strict:
-        possible &= (looked_up(net, variable, batch.codes) > 0) | ~batch.known_rows(variable)
-    for group in batch.groups(lambda part: target in part or bool(strict.intersection(part))):
+        rows = np.flatnonzero((looked_up(net, variable, guess) == 0) & batch.needed[:, variable])
+        cells = rows[:, None], net.families[variable]
+        possible[rows] &= batch.hidden[cells].any(1)
+        wanted[cells] |= batch.hidden[cells]
+    for group in batch.groups(wanted):
         logs = np.empty((len(group.distinct), net.sizes[target] if target in group.hidden else 1))
         for part, factors, algebra in _runs(net, batch.codes, group):
             kept = arranged(factors[-1], [ROW], [target] if target in group.hidden else [])
@@ -45,12 +51,34 @@ def posteriors(net: Net, codes: Codes, target: int) -> Floats:
     return result
 
 
+def _guessed(batch: Batch, strict: set[int]) -> Codes:
+    """The rows, with each hidden cell in turn given the state that best suits `strict` tables."""
+    net, guess = batch.net, batch.codes.copy("F")
+    for variable in net.order:
+        rows = np.flatnonzero(batch.hidden[:, variable])
+        owners = [one for one in (variable, *net.children[variable]) if one in strict]
+        if not len(rows) or not owners:
+            continue
+        states, scores = np.arange(net.sizes[variable]), np.ones((len(rows), net.sizes[variable]))
+        for owner in owners:
+            at = [
+                states if one == variable else guess[rows, one, None] for one in net.families[owner]
+            ]
+            values = net.tables[owner][tuple(at)]
+            for column in at:
+                if column is not states:  # A table has no say while it lacks another cell.
+                    values[column[:, 0] == BLANK] = 1
+            scores *= values
+        guess[rows, variable] = scores.argmax(1)
+    return guess
+
+
 class Expectation:
     """EM's E step on fixed rows. The groups and their plans serve every iteration."""
 
     def __init__(self, net: Net, codes: Codes) -> None:
         self._batch = batch = Batch(net, codes)
-        self._groups = list(batch.groups(lambda _: True))
+        self._groups = list(batch.groups(batch.hidden))
         settled = np.zeros(codes.shape, bool, order="F")
         for group in self._groups:
             settled[group.rows[:, None], group.families] = True
@@ -75,7 +103,7 @@ class Expectation:
                 top = Factor((ROW,), np.log(weight) - values if algebra.logs else weight / values)
                 tables = range(len(group.families))
                 for number, rest in backward(group.plan, factors, tables, algebra, top):
-                    joint = contract(factors[number], rest, factors[number].scope, algebra)
+                    joint = contract(factors[number], rest, group.plan.scopes[number], algebra)
                     joint = Factor(joint.scope, np.exp(joint.values)) if algebra.logs else joint
                     variable = group.families[number]
                     self._add(counts[variable], variable, joint, group.distinct[part])

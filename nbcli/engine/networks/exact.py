@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nbcli.engine.networks.factors import LOG_MAX, LOG_SUM, SUM, Algebra, Factor, contract, log_of
-from nbcli.engine.networks.graph import Evidence, Floats, Net
+from nbcli.engine.networks.graph import Evidence, Net
 from nbcli.engine.networks.passes import SMALLEST_SAFE_TOTAL, backward, forward, traced
 from nbcli.engine.networks.plans import FACTOR_COST, Plan, TooLargeError, plan_for
 
 _COST_WORTH_DIVIDING = 20_000_000
+_STEP_CELLS = 1000
 _EVERY = slice(None)
 
 
@@ -34,8 +35,9 @@ def problem_of(net: Net, variables: Iterable[int], evidence: Evidence) -> Proble
     known = {one: 0 for one, size in enumerate(net.sizes) if size == 1} | dict(evidence)
     for variable in sorted(variables):
         family, values = net.families[variable], net.tables[variable]
-        scope = tuple([member for member in family if member not in known])
-        if len(scope) < len(family):
+        scope = family
+        if not known.keys().isdisjoint(family):
+            scope = tuple([member for member in family if member not in known])
             values = values[tuple([known.get(member, _EVERY) for member in family])]
         if scope:
             factors.append(Factor(scope, values))
@@ -47,10 +49,10 @@ def problem_of(net: Net, variables: Iterable[int], evidence: Evidence) -> Proble
 
 def marginals(
     net: Net, targets: Sequence[int], evidence: Evidence
-) -> tuple[dict[int, Floats], float]:
+) -> tuple[dict[int, list[float]], float]:
     """P(target | evidence) for each target, and log P(evidence). No targets if that is log 0."""
     found = {
-        target: (np.arange(net.sizes[target]) == evidence.get(target, 0)).astype(np.float64)
+        target: [float(state == evidence.get(target, 0)) for state in range(net.sizes[target])]
         for target in targets
         if target in evidence or net.sizes[target] == 1
     }
@@ -82,7 +84,7 @@ def _divided(net: Net, targets: Collection[int], evidence: Evidence) -> list[Pro
     return parts or [whole]
 
 
-def _solved(problem: Problem, targets: Collection[int]) -> tuple[dict[int, Floats], float]:
+def _solved(problem: Problem, targets: Collection[int]) -> tuple[dict[int, list[float]], float]:
     plan, algebra = problem.plan, SUM
     factors = problem.forward(SUM)
     if factors[-1].values >= SMALLEST_SAFE_TOTAL:
@@ -93,17 +95,27 @@ def _solved(problem: Problem, targets: Collection[int]) -> tuple[dict[int, Float
         log_total = float(factors[-1].values)
     if log_total + problem.log_constant == -inf:
         return {}, -inf
-    # Any factor that holds a variable gives its marginal, and the smallest does so quickest.
-    by_size = sorted(range(len(factors)), key=plan.cells.__getitem__, reverse=True)
-    holders = {one: number for number in by_size for one in plan.scopes[number] if one in targets}
+    holders = _holders(plan, targets)
     found = {}
-    for number, rest in backward(plan, factors, set(holders.values()), algebra, algebra.one):
-        for target in plan.scopes[number]:
-            if holders.get(target) == number:
-                joint = contract(factors[number], rest, (target,), algebra).values
-                joint = np.exp(joint - log_total) if algebra.logs else joint
-                found[target] = joint / sum(joint.tolist())
+    for number, rest in backward(plan, factors, holders, algebra, algebra.one):
+        for target in holders[number]:
+            joint = contract(factors[number], rest, frozenset([target]), algebra).values
+            weights = (np.exp(joint - log_total) if algebra.logs else joint).tolist()
+            total = sum(weights)
+            found[target] = [weight / total for weight in weights]
     return found, log_total + problem.log_constant
+
+
+def _holders(plan: Plan, targets: Collection[int]) -> dict[int, list[int]]:
+    """Any factor that holds a variable gives its marginal. These are the quickest to ask."""
+    holders, waiting = {}, set(targets)
+    # The way back passes through results anyway, but takes a step more to reach an input.
+    costs = [cells + _STEP_CELLS for cells in plan.cells[: plan.inputs]] + plan.cells[plan.inputs :]
+    for number in sorted(range(len(costs)), key=costs.__getitem__):
+        if held := waiting & plan.scopes[number]:
+            waiting -= held
+            holders[number] = list(held)
+    return holders
 
 
 def most_probable(net: Net, evidence: Evidence) -> tuple[dict[int, int], float]:

@@ -1,6 +1,6 @@
 """Tables over named axes, and the one operation on them: multiply two, and sum variables out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ from nbcli.engine.networks.graph import Floats
 # In a batch, the rows are one more variable, which is never summed out.
 ROW = -1
 # einsum starts quickest, but its loops are slow.
-_MOST_EINSUM_CELLS = 2048
+_MOST_EINSUM_PAIRS = 1 << 16
 _SMALLEST_MATRIX_PRODUCT = 128
 _LOG_CELLS_AT_ONCE = 1 << 16
+_einsum: Callable[..., Floats] = np.einsum  # Its types leave out the form with numbered axes.
 
 
 class Factor(NamedTuple):
@@ -42,18 +43,17 @@ def log_of(values: Floats) -> Floats:
         return np.log(values)
 
 
-def contract(a: Factor, b: Factor, keep: Collection[int], algebra: Algebra) -> Factor:
+def contract(a: Factor, b: Factor, keep: frozenset[int], algebra: Algebra) -> Factor:
     """a x b, summed over all but `keep`. The result's axes come in any order."""
-    sizes = dict(zip(a.scope + b.scope, a.values.shape + b.values.shape, strict=True))
-    if not algebra.logs and prod(sizes.values()) <= _MOST_EINSUM_CELLS:
-        label = dict(zip(sizes, range(len(sizes)), strict=True)).__getitem__
-        scope = tuple([variable for variable in sizes if variable in keep])
-        values = np.einsum(
-            *(a.values, list(map(label, a.scope))),
-            *(b.values, list(map(label, b.scope))),
-            list(map(label, scope)),
-        )
-        return Factor(scope, values)
+    (a_scope, a_values), (b_scope, b_values) = a, b
+    axes = a_scope + b_scope
+    if not algebra.logs and a_values.size * b_values.size <= _MOST_EINSUM_PAIRS:
+        if a_scope == b_scope and keep.issuperset(a_scope):
+            return Factor(a_scope, a_values * b_values)
+        scope, label = tuple(keep.intersection(axes)), axes.index
+        first, second, result = range(len(a_scope)), map(label, b_scope), map(label, scope)
+        return Factor(scope, _einsum(a_values, first, b_values, second, result))
+    sizes = dict(zip(axes, a.values.shape + b.values.shape, strict=True))
     a = _summed(a, [axis for axis in a.scope if axis in keep or axis in b.scope], algebra)
     b = _summed(b, [axis for axis in b.scope if axis in keep or axis in a.scope], algebra)
     if a.values.size > b.values.size:
@@ -95,7 +95,7 @@ def _summed(factor: Factor, kept: Sequence[int], algebra: Algebra) -> Factor:
 def _log_product(first: Floats, second: Floats, add: np.ufunc) -> Floats:
     """(inner, left, shared) and (inner, right, shared) to (left, right, shared), in pieces."""
     at_once = max(1, _LOG_CELLS_AT_ONCE // (first.shape[1] * second[0].size))
-    total = None
+    total: Floats | None = None
     for start in range(0, len(first), at_once):
         part = slice(start, start + at_once)
         terms = first[part, :, None] + second[part, None]

@@ -58,7 +58,7 @@ class Net:
 
     def free_parameters(self, variable: int) -> int:
         *configurations, states = self.tables[variable].shape
-        return prod(configurations) * (states - 1)
+        return int(prod(configurations) * (states - 1))
 
     def intervened(self, settings: Evidence) -> Self:
         """do(settings): those variables lose their parents and become certain."""
@@ -110,4 +110,5 @@ class Net:
 
 def normalised(counts: Floats) -> Floats:
     """Scaled to sum to 1 along the last axis."""
-    return counts / counts.sum(-1, keepdims=True)
+    totals: Floats = counts.sum(-1, keepdims=True)
+    return counts / totals

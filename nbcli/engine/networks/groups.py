@@ -1,11 +1,10 @@
 """Dividing a batch of rows into pieces that each need one plan.
 
 Observed cells cut a row's network into islands of hidden variables. Rows that have an island in
-common are solved together, as one more axis of its tables.
+common are solved together, as one more axis of its tables. Sets of variables are bits of an int.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,8 @@ from numpy.typing import NDArray
 from nbcli.engine.networks.factors import ROW
 from nbcli.engine.networks.graph import BLANK, Codes, Net
 from nbcli.engine.networks.plans import FACTOR_COST, Plan, plan_for
+
+_ROWS_SAMPLED = 8
 
 Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
@@ -60,62 +61,53 @@ class Batch:
             for member in family:
                 self._linked[member] |= bits
 
-    def known_rows(self, variable: int) -> Flags:
-        """Where the variable's table matters, and is reduced to one number."""
-        known: Flags = ~self.hidden[:, self.net.families[variable]].any(1)
-        return known & self.needed[:, variable]
-
-    def groups(self, matter: Callable[[list[int]], bool]) -> Iterator[Group]:
-        """Groups that cover each hidden cell once, less those whose families don't `matter`."""
-        for region in self._islands(_as_bits(self.hidden.any(0)[None])[0]):
-            if not matter(self._families(members := _members(region))):
-                continue
-            if whole := self._whole(members):
+    def groups(self, wanted: Flags) -> Iterator[Group]:
+        """Groups that cover the island of each `wanted` hidden cell, and no cell twice."""
+        anywhere, seeds = _as_bits(np.array([self.hidden.any(0), wanted.any(0)]))
+        for region in self._islands(anywhere, seeds):
+            members = _members(region)
+            rows = np.flatnonzero(wanted[:, members].any(1))
+            if whole := self._whole(members, rows, wanted):
                 yield whole
                 continue
-            for island, rows in self._islands_by_row(region).items():
-                if matter(self._families(members := _members(island))):
-                    yield self._group(members, np.array(rows))
+            for island, its_rows in self._islands_by_row(members, rows, wanted).items():
+                yield self._group(_members(island), np.array(its_rows))
 
-    def _families(self, hidden: Sequence[int]) -> list[int]:
-        children = {
-            child for one in hidden for child in self.net.children[one] if self._used[child]
-        }
-        return sorted(children.union(hidden))
-
-    def _whole(self, region: Sequence[int]) -> Group | None:
+    def _whole(self, region: list[int], rows: Rows, wanted: Flags) -> Group | None:
         """One group for all rows, unless a group for each island promises to be cheaper."""
-        whole = self._group(region, np.arange(len(self.codes)))
-        patterns = self.hidden[:, region]
-        if patterns.all():
+        whole = self._group(region, rows)
+        patterns = self.hidden[rows[:, None], region]
+        if patterns.all() or whole.plan.cost < whole.plan.inputs * FACTOR_COST:
             return whole
         if not whole.plan.fits(len(whole.distinct)):
             return None
-        overhead = int(patterns[distinct_rows(patterns)[0]].sum()) * FACTOR_COST
-        if whole.plan.cost <= overhead:
-            return whole
-        row = np.argsort(patterns.sum(1), kind="stable")[len(patterns) // 2, None]
-        usual = np.array(region)[patterns[row[0]]].tolist()
-        arithmetic = self._group(usual, row).plan.cost * len(whole.distinct) if usual else 0
-        return whole if whole.plan.cost <= overhead + arithmetic else None
+        sample = rows[:: -(-len(rows) // _ROWS_SAMPLED)]
+        overhead = arithmetic = 0
+        for island, its_rows in self._islands_by_row(region, sample, wanted).items():
+            plan = self._group(_members(island), np.array(its_rows[:1])).plan
+            overhead += len(its_rows) * plan.inputs * FACTOR_COST
+            arithmetic += len(its_rows) * plan.cost
+        apart = overhead * len(distinct_rows(patterns)[0]) + arithmetic * len(whole.distinct)
+        return whole if whole.plan.cost <= apart / len(sample) else None
 
-    def _islands_by_row(self, region: int) -> dict[int, list[int]]:
-        """Each island in the region, with the rows that have it."""
-        patterns: dict[int, list[int]] = {}
-        for row, bits in enumerate(self._hidden_bits):
-            patterns.setdefault(bits & region, []).append(row)
+    def _islands_by_row(self, region: list[int], rows: Rows, wanted: Flags) -> dict[int, list[int]]:
+        """Each wanted island in the region, with the rows that have it."""
+        within = sum(1 << variable for variable in region)
+        patterns: dict[tuple[int, int], list[int]] = {}
+        for row, bits, seeds in zip(
+            rows.tolist(), _as_bits(self.hidden[rows]), _as_bits(wanted[rows]), strict=True
+        ):
+            patterns.setdefault((bits & within, seeds & within), []).append(row)
         islands: dict[int, list[int]] = {}
-        for bits, rows in patterns.items():
-            for island in self._islands(bits):
-                islands.setdefault(island, []).extend(rows)
+        for (bits, seeds), its_rows in patterns.items():
+            for island in self._islands(bits, seeds):
+                islands.setdefault(island, []).extend(its_rows)
         return islands
 
-    @cached_property
-    def _hidden_bits(self) -> list[int]:
-        return _as_bits(self.hidden)
-
     def _group(self, variables: Sequence[int], rows: Rows) -> Group:
-        hidden, families = frozenset(variables), self._families(variables)
+        hidden = frozenset(variables)
+        children = [child for one in variables for child in self.net.children[one]]
+        families = sorted(hidden.union(filter(self._used.__getitem__, children)))
         scopes = [
             {member if member in hidden else ROW for member in self.net.families[one]}
             for one in families
@@ -132,15 +124,16 @@ class Batch:
         )
         return Group(hidden, families, indicated, rows, rows[first], copies, plan)
 
-    def _islands(self, bits: int) -> Iterator[int]:
-        while bits:
-            island = edge = bits & -bits
+    def _islands(self, bits: int, seeds: int) -> Iterator[int]:
+        """The connected parts of `bits` that hold any of `seeds`."""
+        while seeds:
+            island = edge = seeds & -seeds
             while edge:
                 variable = edge.bit_length() - 1
                 new = self._linked[variable] & bits & ~island
                 island |= new
                 edge ^= new | 1 << variable
-            bits ^= island
+            seeds &= ~island
             yield island
 
 

@@ -23,7 +23,7 @@ def min_fill(
     rank = {variable: at for at, variable in enumerate(weights) if variable not in keep}
     heap = [(graph.fill[one], graph.bits[one], rank[one], one) for one in rank]
     heapify(heap)
-    order = []
+    order: list[int] = []
     while rank:
         fill, bits, _, variable = heappop(heap)
         if variable not in rank or (fill, bits) != (graph.fill[variable], graph.bits[variable]):
@@ -46,13 +46,25 @@ class _Graph:
     ) -> None:
         self._weights = weights
         self._own_bits = {one: round(log2(sizes[one]) * 1024) for one in weights}
-        self._neighbours: dict[int, set[int]] = {one: set() for one in weights}
-        self._around = dict.fromkeys(weights, 0)  # the neighbours' total weight
-        self.fill = dict.fromkeys(weights, 0)
-        self.bits = dict(self._own_bits)  # log2 of the table's size, in 1024ths
+        self._neighbours = neighbours = {one: set[int]() for one in weights}
         for scope in scopes:
-            if len(scope) > 1:
-                self._join({one for one in scope if one in weights}, set())
+            members = weights.keys() & scope
+            for one in members:
+                neighbours[one] |= members
+        for one, others in neighbours.items():
+            others.discard(one)
+        weight = weights.__getitem__
+        self._around: dict[int, int] = {}  # the neighbours' total weight
+        self.fill: dict[int, int] = {}
+        self.bits: dict[int, int] = {}  # log2 of the table's size, in 1024ths
+        for one, others in neighbours.items():
+            self._around[one] = around = sum(map(weight, others))
+            self.bits[one] = sum(map(self._own_bits.__getitem__, others), self._own_bits[one])
+            twice = 0
+            for other in others:
+                acquainted = sum(map(weight, others & neighbours[other]), weights[other])
+                twice += weights[other] * (around - acquainted)
+            self.fill[one] = twice // 2
 
     def eliminate(self, variable: int) -> set[int]:
         """Remove a variable, leaving its neighbours joined. Returns those whose scores changed."""

@@ -6,6 +6,7 @@ size, so underflow can only matter when the total itself is tiny. Callers then s
 
 from collections.abc import Collection, Iterator, Sequence
 from math import prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 from nbcli.engine.networks.factors import ROW, Algebra, Factor, arranged, contract
 from nbcli.engine.networks.graph import Floats
 from nbcli.engine.networks.plans import Plan
+
+if TYPE_CHECKING:  # numpy.random is slow to import, and most queries never need it.
+    from numpy.random import Generator as Chance
 
 SMALLEST_SAFE_TOTAL = 1e-250
 _CELLS_AT_ONCE = 1 << 21
@@ -61,9 +65,7 @@ def backward(
                     rests[one] = contract(rest, factors[other], plan.scopes[one], algebra)
 
 
-def traced(
-    plan: Plan, logs: Sequence[Factor], count: int, chance: np.random.Generator | None
-) -> States:
+def traced(plan: Plan, logs: Sequence[Factor], count: int, chance: "Chance | None") -> States:
     """Undo the steps, choosing the states that each summed out: the best, or else by chance."""
     states: States = {}
     for step in reversed(plan.steps):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from math import inf, log
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,15 @@ from nbcli.engine.networks.graph import Codes, Evidence, Floats, Net
 from nbcli.engine.networks.passes import traced
 from nbcli.progress import advance
 
+if TYPE_CHECKING:
+    from numpy.random import Generator as Chance
+
 _CELLS_AT_ONCE = 1 << 22
 
 
 class Estimate(NamedTuple):
-    marginals: dict[int, Floats]
-    standard_errors: dict[int, Floats]
+    marginals: dict[int, list[float]]
+    standard_errors: dict[int, list[float]]
     log_evidence: float
     effective_samples: float
 
@@ -66,7 +69,12 @@ def likelihood_weighting(
         target: np.sqrt(np.maximum(sums[target][1] * (1 - 2 * p) + squares * p * p, 0)) / total
         for target, p in means.items()
     }
-    return Estimate(means, errors, float(scale) + log(total / count), total * total / squares)
+    return Estimate(
+        {target: p.tolist() for target, p in means.items()},
+        {target: error.tolist() for target, error in errors.items()},
+        float(scale) + log(total / count),
+        total * total / squares,
+    )
 
 
 def looked_up(net: Net, variable: int, codes: Codes) -> Floats:
@@ -75,7 +83,7 @@ def looked_up(net: Net, variable: int, codes: Codes) -> Floats:
     return values
 
 
-def drawn_from(weights: Floats, count: int, chance: np.random.Generator) -> NDArray[np.intp]:
+def drawn_from(weights: Floats, count: int, chance: "Chance") -> NDArray[np.intp]:
     """A state for each of `count` rows, from (count, states) or (states,) weights."""
     bounds = weights.cumsum(-1)
     points = chance.random((count, 1)) * bounds[..., -1:]
@@ -93,9 +101,7 @@ def _blocks(net: Net, evidence: Evidence, count: int) -> Iterator[Codes]:
         advance(len(codes), "samples")
 
 
-def _draw_forward(
-    net: Net, codes: Codes, variables: Collection[int], chance: np.random.Generator
-) -> None:
+def _draw_forward(net: Net, codes: Codes, variables: Collection[int], chance: "Chance") -> None:
     for variable in net.order:
         if variable in variables:
             rows = net.tables[variable][tuple(codes[:, one] for one in net.parents[variable])]

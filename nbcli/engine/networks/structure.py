@@ -187,7 +187,9 @@ class _Scores:
     def _joint(self, variables: frozenset[int]) -> float:
         if variables not in self._n_log_n:
             size = prod(self._sizes[variable] for variable in variables)
-            cells = np.zeros(self._rows, np.int16 if size < 1 << 15 else np.int64)
+            cells: NDArray[np.signedinteger] = np.zeros(
+                self._rows, np.int16 if size < 1 << 15 else np.int64
+            )
             for variable in sorted(variables):
                 cells *= self._sizes[variable]
                 cells += self._columns[variable]
@@ -199,6 +201,6 @@ def _toggled(parents: tuple[int, ...], other: int) -> tuple[int, ...]:
     return tuple(sorted(set(parents) ^ {other}))
 
 
-def _n_log_n(counts: NDArray[np.float64 | np.intp]) -> float:
+def _n_log_n(counts: NDArray[np.float64] | NDArray[np.intp]) -> float:
     seen = counts[counts > 0]
     return float(seen @ np.log(seen))

@@ -1,8 +1,10 @@
 """BIF 0.15, as bnlearn, pgmpy, pyAgrum and JavaBayes write it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, product
+from functools import cache
+from itertools import chain, product, repeat
 
 from nbcli.errors import ModelError, counted, listed, note, quoted
 from nbcli.files.networks.draft import Definition, Draft, draft_of
@@ -44,6 +46,7 @@ class _Parser:
             text = _SET_ASIDE.sub(self._set_aside, text.replace("\0", " "))
         self._text = text
         self._draft = draft_of(text, name)
+        self._label = cache(self._read_label)
 
     def parsed(self) -> Draft:
         at = 0
@@ -97,8 +100,8 @@ class _Parser:
         for statement in block[3].split(";"):
             label, closed, numbers = statement.rpartition(")")
             if closed:
-                labels.append(label.lstrip().removeprefix("("))
-                rows.append(numbers.replace(",", " ").split())
+                labels.append(label)
+                rows.append(numbers)
             elif words := statement.replace(",", " ").split():
                 if words[0].lower() not in ("table", "default") or words[0].lower() in others:
                     raise self._draft.error(
@@ -106,18 +109,28 @@ class _Parser:
                     )
                 others[words[0].lower()] = words[1:]
         if "table" in others and not rows:
-            definition = Definition(at, tuple(parents), others["table"], by_state=True)
-        elif "table" in others or len(set(map(len, rows))) > 1:
+            self._draft.define(name, Definition(at, tuple(parents), others["table"], by_state=True))
+            return
+        # Large networks repeat their rows and labels, so each is read once.
+        places = {row: place for place, row in enumerate(dict.fromkeys(rows))}
+        distinct = [row.replace(",", " ").split() for row in places]
+        if "table" in others or len(set(map(len, distinct))) > 1:
             raise self._draft.error(
                 at, f"the rows of {quoted(name)} need a label and a number for each state."
             )
-        else:
-            read = self._names if len(parents) != 1 else lambda label: (self._name(label),)
-            numbers_in_turn = list(chain.from_iterable(rows))
-            definition = Definition(
-                at, tuple(parents), numbers_in_turn, list(map(read, labels)), others.get("default")
-            )
-        self._draft.define(name, definition)
+        states = list(map(self._label, labels, repeat(len(parents) == 1)))
+        labelled = dict(zip(states, map(places.__getitem__, rows), strict=True))
+        if len(labelled) < len(states):
+            twice = listed(Counter(states).most_common(1)[0][0])
+            raise self._draft.error(at, f"{quoted(name)} has two rows for ({twice}). Remove one.")
+        in_turn = list(chain.from_iterable(distinct))
+        self._draft.define(
+            name, Definition(at, tuple(parents), in_turn, labelled, others.get("default"))
+        )
+
+    def _read_label(self, text: str, of_one_parent: bool) -> tuple[str, ...]:
+        text = text.lstrip().removeprefix("(")
+        return (self._name(text),) if of_one_parent else self._names(text)
 
     def _family(self, head: str) -> tuple[str, ...]:
         """With no bar, the head is one variable or, in older files, it and its parents."""
@@ -136,7 +149,7 @@ def bif_lines(variables: Sequence[Variable], path: str) -> Iterator[str]:
     if unusual:
         note(
             f"{path}: BIF readers that take only plain words, such as pyAgrum's, will refuse "
-            f"{counted(len(unusual), 'name')}: {listed(unusual, 5)}."
+            f"{counted(len(unusual), 'name')}, such as {listed(unusual[:5])}."
         )
     yield "network unknown {\n}"
     for name, written in names.items():

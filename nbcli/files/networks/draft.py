@@ -1,6 +1,6 @@
 """What a parser has found so far. Positions are offsets in the text, and become lines on error."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -8,24 +8,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nbcli.errors import ModelError, counted, listed, note, quoted
+from nbcli.errors import ModelError, listed, note, quoted
 from nbcli.files.networks.variables import Budget, Variable, combination, cycles
-from nbcli.files.specs.probabilities import TOLERANCE
 
-# Other tools print as few as three decimals, so their rows may be further off than a spec's.
+# Rows this near 1 stay as written. Other tools print as few as three decimals, so rows somewhat
+# further off are rescaled.
+TOLERANCE = 1e-5
 _ROUNDED_TOLERANCE = 0.005
 
 
 class Definition(NamedTuple):
     """`numbers` are the rows one after another, the last parent changing fastest.
 
-    With `labels`, each row is instead where its label says, and `default` fills the gaps.
+    With `labels`, each combination of parents' states has instead the row whose number it maps to,
+    and `default` fills the gaps.
     """
 
     at: int
     parents: tuple[str, ...]
     numbers: Sequence[str]
-    labels: Sequence[tuple[str, ...]] | None = None
+    labels: Mapping[tuple[str, ...], int] | None = None
     default: Sequence[str] | None = None
     by_state: bool = False  # BIF's "table": the variable's own state changes slowest
 
@@ -84,7 +86,7 @@ class Draft:
             name,
             definition.at,
             definition.numbers,
-            width * len(labels or ()) if labels is not None else width * count,
+            width * (count if labels is None else max(labels.values(), default=-1) + 1),
         )
         rows = rows.reshape(width, -1).T if definition.by_state else rows.reshape(-1, width)
         if labels is not None:
@@ -108,15 +110,15 @@ class Draft:
         except ValueError:
             values = np.array([_number(word) for word in words])
         if len(values) and not 0 <= values.min() <= values.max() <= 1 + TOLERANCE:
-            word = words[np.argmin((values >= 0) & (values <= 1 + TOLERANCE))]
+            word = words[int(np.argmin((values >= 0) & (values <= 1 + TOLERANCE)))]
             raise self.error(
                 at, f"{quoted(word)}, in the table of {quoted(name)}, is not a probability."
             )
         if len(values) != due:
             raise self.error(
                 at,
-                f"the table of {quoted(name)} has {counted(len(values), 'number')}, but its states "
-                f"and parents call for {due:,}. Correct it.",
+                f"the table of {quoted(name)} has too {'few' if len(values) < due else 'many'} "
+                f"numbers. Give each row {len(self.states[name])}, one for each state.",
             )
         return values
 
@@ -124,14 +126,11 @@ class Draft:
         self,
         name: str,
         definition: Definition,
-        labels: Sequence[tuple[str, ...]],
+        labels: Mapping[tuple[str, ...], int],
         rows: NDArray[np.float64],
     ) -> NDArray[np.float64]:
         at, states = definition.at, [self.states[parent] for parent in definition.parents]
-        source = dict(zip(labels, range(len(labels)), strict=True))
-        if len(source) < len(labels):
-            twice = next(label for row, label in enumerate(labels) if source[label] != row)
-            raise self.error(at, f"{quoted(name)} has two rows for ({listed(twice)}). Remove one.")
+        source = dict(labels)
         order = [source.pop(label, -1) for label in product(*states)]
         for label in source:
             choices = "; ".join(f"{listed(some, 8)}" for some in states)

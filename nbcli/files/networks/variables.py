@@ -28,7 +28,8 @@ class Variable(NamedTuple):
 
 def cycles(parents: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
     """For each cycle, one of its variables and a message."""
-    remaining, found = {name: list(its) for name, its in parents.items()}, []
+    remaining = {name: list(its) for name, its in parents.items()}
+    found: list[tuple[str, str]] = []
     while len(found) < _MOST_CYCLES_NAMED:
         try:
             TopologicalSorter(remaining).prepare()
@@ -70,4 +71,4 @@ def combination(parents: Sequence[str], states: Sequence[Sequence[str]], number:
     """Row `number` of a table, as "rain=yes, wind=no"."""
     codes = np.unravel_index(number, [len(some) for some in states])
     triples = zip(parents, states, codes, strict=True)
-    return listed(f"{parent}={some[code]}" for parent, some, code in triples)
+    return listed(f"{parent}={some[int(code)]}" for parent, some, code in triples)

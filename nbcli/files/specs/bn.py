@@ -59,7 +59,11 @@ def _short(name: str) -> str:
 
 def _declared(document: Document, name: str, node: Node, names: Mapping[str, Node]) -> _Declared:
     what, problems_before = _short(name), len(document.problems)
-    keys = {} if node.value == "" else document.fields(node, what, optional=_KEYS)
+    keys = {}
+    if name in _KEYS and node.value and not isinstance(node.value, dict):
+        document.problem(node, f'"{name}" stands among the variables. Indent it under its own.')
+    elif node.value != "":
+        keys = document.fields(node, what, optional=_KEYS)
     states = document.names(keys.get("states"), f"{what}, states")
     parents = document.names(keys.get("parents"), f"{what}, parents", may_be_empty=True)
     for parent in parents:

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from nbcli.engine.networks import exact, sampling
-from nbcli.engine.networks.graph import Evidence, Floats, Net, normalised
+from nbcli.engine.networks.graph import Evidence, Net, normalised
 from nbcli.engine.networks.plans import TooLargeError
 from nbcli.errors import InputError, ModelError, UsageError, note
 from nbcli.files.networks.formats import read_network, write_network
@@ -237,12 +237,10 @@ class Network:
             )
 
     def _by_name(
-        self, targets: list[int], values: Mapping[int, Floats]
+        self, targets: list[int], values: Mapping[int, list[float]]
     ) -> dict[str, dict[str, float]]:
         names, states = self._names.variables.names, self._names.states
-        return {
-            names[at]: dict(zip(states[at], values[at].tolist(), strict=True)) for at in targets
-        }
+        return {names[at]: dict(zip(states[at], values[at], strict=True)) for at in targets}
 
 
 def _several(names: str | Iterable[str]) -> Iterable[str]:

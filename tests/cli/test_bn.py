@@ -232,3 +232,18 @@ def test_convert_changes_no_answer(bn, nbcli, sprinkler):
     nbcli("bn", "convert", sprinkler, "-o", "net.bif")
     nbcli("bn", "convert", "net.bif", "-o", "net.yaml")
     assert bn("query", "net.yaml") == bn("query", "net.bif") == bn("query", sprinkler)
+
+
+@pytest.mark.parametrize("flags", [[], ["--target", "rain"]])
+def test_a_learnt_graph_does_not_depend_on_the_columns_order(bn, samples, flags):
+    rows = [line.split(",") for line in (samples / "bn" / "garden.csv").read_text().splitlines()]
+    one, other = (
+        bn("fit", "-o", "net.yaml", *flags, stdin="\n".join(",".join(row[::order]) for row in rows))
+        for order in (1, -1)
+    )
+    assert sorted(one[0]["edges"]) == sorted(other[0]["edges"]) != []
+
+
+def test_a_state_with_a_stray_full_stop_is_pointed_out(nbcli):
+    result = nbcli("bn", "fit", "-o", "net.yaml", stdin="a,b\n" + "x,u\nx.,u\n" * 3)
+    assert '"x." with and without its full stop' in result.err

@@ -51,8 +51,8 @@ def contract(a: Factor, b: Factor, keep: frozenset[int], algebra: Algebra) -> Fa
         if a_scope == b_scope and keep.issuperset(a_scope):
             return Factor(a_scope, a_values * b_values)
         scope, label = tuple(keep.intersection(axes)), axes.index
-        first, second, result = range(len(a_scope)), map(label, b_scope), map(label, scope)
-        return Factor(scope, _einsum(a_values, first, b_values, second, result))
+        a_axes, b_axes = range(len(a_scope)), map(label, b_scope)
+        return Factor(scope, _einsum(a_values, a_axes, b_values, b_axes, map(label, scope)))
     sizes = dict(zip(axes, a.values.shape + b.values.shape, strict=True))
     a = _summed(a, [axis for axis in a.scope if axis in keep or axis in b.scope], algebra)
     b = _summed(b, [axis for axis in b.scope if axis in keep or axis in a.scope], algebra)

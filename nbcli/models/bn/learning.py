@@ -10,6 +10,7 @@ from nbcli.engine.networks.graph import BLANK, Net
 from nbcli.errors import InputError, UsageError, note, quoted
 from nbcli.files.networks.variables import Budget, Variable
 from nbcli.files.reading import Reading
+from nbcli.files.tables.cells import column_key
 from nbcli.models.bn.names import Names
 from nbcli.models.bn.observing import Observations, observed
 from nbcli.models.bn.rows import Inputs, tables_of
@@ -82,12 +83,17 @@ def _is_label(column: str) -> bool:
 def _parents(
     data: Observations, method: str | None, target: str | None, seed: int
 ) -> structure.Parents:
-    names, sizes = Names(data.variables), [len(variable.states) for variable in data.variables]
+    names = Names(data.variables)
+    if not method:
+        return [tuple(map(names.variable, variable.parents)) for variable in data.variables]
+    # Ties go to the first variable, so they are taken by name, whatever the columns' order.
+    order = sorted(range(len(data.variables)), key=lambda at: column_key(data.variables[at].name))
+    codes, sizes = data.codes[:, order], [len(names.states[at]) for at in order]
     if target:
-        return structure.tree_augmented(data.codes, sizes, names.variable(target))
-    if method:
-        return structure.searched(data.codes, sizes, seed)
-    return [tuple(map(names.variable, variable.parents)) for variable in data.variables]
+        found = structure.tree_augmented(codes, sizes, order.index(names.variable(target)))
+    else:
+        found = structure.searched(codes, sizes, seed)
+    return [tuple(order[parent] for parent in found[rank]) for rank in np.argsort(order)]
 
 
 def _start(data: Observations, parents: structure.Parents, alpha: float, seed: int) -> Net:

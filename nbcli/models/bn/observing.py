@@ -77,6 +77,12 @@ class _Collector(dict[str, int]):
     def sorted(self, column: Codes) -> tuple[str, ...]:
         """The states in an order that the rows' order doesn't touch. Renumbers `column` to it."""
         self.check(int((column != BLANK).sum()))
+        for key, code in self._codes.items():
+            if key.endswith(".") and key[:-1] in self._codes:
+                note(
+                    f"{self._where} has {quoted(self.states[code])} with and without its full "
+                    "stop. Taking them as two states."
+                )
         numbers = self.numbers()
         by_value = len(numbers) == len(self.states)
         keys = [(numbers[at] if by_value else 0, key) for at, key in enumerate(self._codes)]

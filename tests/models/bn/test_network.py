@@ -10,7 +10,8 @@ from nbcli.errors import InputError, NbcliWarning, SkippedWarning
 from nbcli.models.bn.network import Network
 
 STANDARD = """alarm andes asia barley cancer child diabetes earthquake hailfinder hepar2
-insurance link mildew munin munin1 munin2 munin3 munin4 pathfinder pigs sachs survey water win95pts"""
+insurance link mildew munin munin1 munin2 munin3 munin4 pathfinder pigs sachs survey
+water win95pts"""
 
 
 @pytest.fixture

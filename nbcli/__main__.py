@@ -8,12 +8,33 @@ from contextlib import suppress
 from types import FrameType
 
 from nbcli.cli import messages
+from nbcli.delivery.passing import pass_on
 from nbcli.errors import ExitCode, NbcliError
 from nbcli.tuning import tune_process
 
 
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit code."""
+    # An option before the command is a mistake, but there is a message to look after even so.
+    is_filter = "filter" in arguments and (arguments[0] == "filter" or arguments[0][:1] == "-")
+    if is_filter and not (sys.stdin and sys.stdin.isatty()):
+        return _run_filter(arguments)
+    return _run(arguments)
+
+
+def _run_filter(arguments: list[str]) -> int:
+    """Whatever goes wrong, the mail goes on unchanged, and its sender is told to try again."""
+    try:
+        if _run(arguments) == ExitCode.DONE:
+            return ExitCode.DONE
+    except (Exception, SystemExit) as error:
+        messages.Log().error(f"the filter failed: {error!r}")
+    with suppress(OSError, AttributeError):  # Either stream may be full or closed.
+        pass_on()
+    return ExitCode.TRY_LATER
+
+
+def _run(arguments: list[str]) -> int:
     with messages.collected() as log:
         try:
             from nbcli.cli.app import run_command
@@ -41,10 +62,11 @@ def _terminate(number: int, _frame: FrameType | None) -> None:
 
 
 def main() -> None:
-    tune_process()
+    with suppress(MemoryError):  # The command reports that, in its own way.
+        tune_process()
     signal.signal(signal.SIGTERM, _terminate)
     code = run(sys.argv[1:])
-    if code in (ExitCode.CLOSED_PIPE, ExitCode.FAILED):
+    if code in (ExitCode.CLOSED_PIPE, ExitCode.FAILED, ExitCode.TRY_LATER):
         # Python flushes stdout once more as it exits, and would complain if that fails again.
         with suppress(OSError):
             sys.stdout.flush()

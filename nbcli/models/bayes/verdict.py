@@ -1,26 +1,51 @@
 """The verdict on one message in delivery, as the filter and the server both give it."""
 
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from nbcli.errors import InputError, ModelError, note
-from nbcli.files.mail.stamping import header_word
-from nbcli.files.messages import Message, content_of
-from nbcli.models.bayes import scoring
+from nbcli.errors import InputError, ModelError
+from nbcli.files.mail.message import LARGEST_MESSAGE, canonical, mail_document
+from nbcli.files.mail.stamping import header_word, stamped
+from nbcli.files.messages import TOO_LARGE
+from nbcli.models.bayes import scoring, storage
 from nbcli.models.bayes.batches import Batch, objects
 from nbcli.models.bayes.counts import Counts
 from nbcli.records.prediction import UNSURE, Prediction
 
-HEADER = "X-Nbcli"
+HEADER, FLAG_HEADER, STATUS_HEADER = "X-Nbcli", "X-Spam-Flag", "X-Spam-Status"
+
+# The user's thresholds, which may depend on the labels of a model that is yet to be opened.
+ThresholdFor = Callable[[Sequence[str]], scoring.Threshold]
 
 
 class Verdict(NamedTuple):
     prediction: Prediction | None  # None for a message past the limits
+    problem: str = ""  # which limit
+
+    @property
+    def label(self) -> str:
+        return self.prediction.label if self.prediction else UNSURE
 
     def fields(self) -> dict[str, str]:
         if self.prediction is None:
             return {HEADER: UNSURE}
-        label = header_word(self.prediction.label)
-        return {HEADER: f"{label}; probability={self.prediction.probability:.4f}"}
+        return {HEADER: f"{header_word(self.label)}; probability={self.prediction.probability:.4f}"}
+
+
+def counts_for_delivery(path: Path, *, in_memory: bool = False) -> Counts:
+    """A model with its every byte checked, since nobody is watching what it decides.
+
+    `in_memory` frees it from its file, which `cp` would rewrite under a mapping.
+    """
+    model = storage.load(path)
+    scoring.check_can_score(model.counts, str(path))
+    if in_memory:
+        content, arrays = storage.stored(model)  # That checks it.
+        return storage.restored(content, {name: a.copy() for name, a in arrays.items()}).counts
+    if model.verify:
+        model.verify()
+    return model.counts
 
 
 def verdict_on(raw: bytes, counts: Counts, threshold: scoring.Threshold) -> Verdict:
@@ -28,13 +53,15 @@ def verdict_on(raw: bytes, counts: Counts, threshold: scoring.Threshold) -> Verd
         raise ModelError("this model reads a table's columns, not mail. Name another with -m.")
     least = scoring.thresholds_for(counts.labels, threshold, for_mail=True)
     try:
-        document = delivered(raw).document()
+        batch = batch_of(raw)
     except InputError as error:
-        note(f"{error} It is passed on as {UNSURE}.")
-        return Verdict(None)
-    scored = scoring.score(counts, Batch(["-"], [], [objects([document])]))
-    return Verdict(next(scoring.predictions(scored, counts.labels, least)))
+        return Verdict(None, str(error))
+    return Verdict(next(scoring.predictions(scoring.score(counts, batch), counts.labels, least)))
 
 
-def delivered(raw: bytes) -> Message:
-    return Message("message", None, content_of(raw, "message"))
+def batch_of(raw: bytes) -> Batch:
+    """The message as a Maildir's is read. However odd its header, no earlier verdict counts."""
+    if len(raw) > LARGEST_MESSAGE:
+        raise InputError(TOO_LARGE)
+    message = canonical(stamped(raw, {}, (HEADER, FLAG_HEADER, STATUS_HEADER)))
+    return Batch(["a message"], [], [objects([mail_document(message)])])

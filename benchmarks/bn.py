@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import signal
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ NETWORKS = ["alarm", "hepar2", "andes", "pigs", "munin", "link", "barley"]
 ROWS = 10_000
 # pyAgrum's loop would take hours on some, so it is stopped, and the rows left are timed pro rata.
 LOOP_SECONDS = 1.5
-OUT_OF_MEMORY = "over 4 GB"
+CAPPED = "over 4 GB or 15 s"
 
 
 def run(data: Path, scratch: Path) -> None:
@@ -37,8 +38,9 @@ def run(data: Path, scratch: Path) -> None:
 
 
 def answer_of(command: Command, scratch: Path) -> tuple[Any, Cost]:
-    cost = measure(command, scratch / "answer.json")
-    return json.loads((scratch / "answer.json").read_text()), cost
+    """What the command printed, or None if it reached a cap, and its cost."""
+    cost = measure(command, scratch / "answer.json", codes=(0, -signal.SIGALRM))
+    return json.loads((scratch / "answer.json").read_text() or "null"), cost
 
 
 def all_marginals(evidence: dict[str, list[dict[str, str]]], scratch: Path) -> None:
@@ -53,9 +55,7 @@ def all_marginals(evidence: dict[str, list[dict[str, str]]], scratch: Path) -> N
                 seconds.append(time.process_time() - start)
             theirs, _ = answer_of(peer("agrum.py", "marginals", path, json.dumps(given)), scratch)
             compared = (
-                [theirs * 1000, min(seconds) / theirs]
-                if theirs is not None
-                else [OUT_OF_MEMORY, "-"]
+                [theirs * 1000, min(seconds) / theirs] if theirs is not None else [CAPPED, "-"]
             )
             rows.append([name, len(given), min(seconds) * 1000, *compared])
     columns = ["Network", "Findings", "nbcli", "pyAgrum", "Ratio"]
@@ -99,10 +99,12 @@ def batches(cases: dict[str, list[dict[str, Any]]], scratch: Path) -> None:
 
 def batch(name: str, target: str, scratch: Path) -> list[object]:
     net, table, results = scratch / f"{name}.bif", scratch / "rows.csv", scratch / "results.tsv"
-    ours = measure([NBCLI, "bn", "predict", net, table, "--target", target], results)
+    predict = [NBCLI, "bn", "predict", net, table, "--target", target]
+    if (ours := measure(predict, results)).cpu < 1:  # One run this short is too noisy.
+        (ours,) = compare(predict, runs=3)
     theirs, cost = answer_of(peer("agrum.py", "rows", net, table, target, LOOP_SECONDS), scratch)
     if theirs is None:
-        return [ours.cpu, OUT_OF_MEMORY, "-", "-"]
+        return [ours.cpu, CAPPED, "-", "-"]
     lines = [line.split("\t") for line in results.read_text().splitlines()[1:]]
     # A row that is blank throughout is no row to nbcli, so it is left out of the check.
     done = len(theirs["posteriors"])

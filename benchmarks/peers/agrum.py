@@ -13,7 +13,7 @@ import time
 import pyagrum
 
 MOST_BYTES = 4_000_000_000
-MOST_SECONDS = 120
+MOST_SECONDS = 15
 
 
 def all_marginals(network, evidence):

@@ -68,14 +68,17 @@ def _marginals_view(result: Marginals, prior: Callable[[], Marginals]) -> Iterat
         except ModelError:  # Evidence can make a query small enough.
             yield Paragraph("The priors are too large to work out exactly.", "faint")
     errors = result.standard_errors
-    titles = ["", *(cell for title in columns for cell in (title, "")), *["±"] * bool(errors)]
+    # Standard errors take the place of the prior's bars, to fit a terminal.
+    barred = list(columns)[-1:] if errors else list(columns)
+    titles = ["", *(cell for title in columns for cell in [title, *[""] * (title in barred)])]
+    titles += ["±"] * bool(errors)
     rows: list[list[Cell]] = []
     for name, states in result.marginals.items():
         rows.append([Toned(name, "strong"), *[""] * (len(titles) - 1)])
         for state in states:
             rows.append([f"  {state}"])
-            for column in columns.values():
-                rows[-1] += [column[name][state], Bar(column[name][state])]
+            for title, column in columns.items():
+                rows[-1] += [column[name][state], *[Bar(column[name][state])] * (title in barred)]
             rows[-1] += [errors[name][state]] if errors else []
     yield Table(titles, rows)
     if len(result.marginals) == 1 and len(columns) == 2 and not result.do and not errors:

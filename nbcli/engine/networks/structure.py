@@ -54,12 +54,8 @@ def searched(codes: Codes, sizes: Sequence[int], seed: int) -> Parents:
     filled = np.asfortranarray(np.maximum(codes, 0))
     for filling in range(fillings):
         if blank.any():
-            _redraw(
-                counted_net(parents, sizes, filled if filling else codes, 0.1),
-                filled,
-                blank,
-                chance,
-            )
+            so_far = counted_net(parents, sizes, filled if filling else codes, 0.1)
+            _redraw(so_far, filled, blank, chance)
         climber = _Climber(filled, sizes, parents)
         best = climber.climb()
         for _ in range(ROUNDS if filling == fillings - 1 else ROUNDS // fillings):

@@ -68,9 +68,8 @@ def _blocks(text: str, draft: Draft) -> list[_Block]:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler = pieces.append
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
-    body = text.lstrip()
     try:
-        parser.Parse(body, True)
+        parser.Parse(text.lstrip(), True)
     except expat.ExpatError as error:
         problem = expat.ErrorString(error.code)
         raise draft.error(error.lineno, f"this is not valid XML ({problem}).") from None

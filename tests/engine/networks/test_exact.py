@@ -85,13 +85,17 @@ def test_500_findings_for_and_500_against_cancel():
     assert log_evidence == pytest.approx(500 * math.log(0.99 * 0.01), rel=1e-12)
 
 
-@pytest.mark.parametrize("side", [26, 40])
-def test_a_query_too_large_is_refused_before_allocating(side):
-    net = grid(side)
+def test_a_hopeless_query_is_given_up_on():
+    with pytest.raises(plans.TooLargeError, match="over a million GB"):
+        exact.most_probable(grid(45), {})
+
+
+def test_a_query_too_large_is_refused_before_allocating():
+    net = grid(34)
     tracemalloc.start()
     try:
         with pytest.raises(plans.TooLargeError, match="GB of memory, and the limit is 2 GB"):
-            exact.marginals(net, [side * side - 1], {})
+            exact.marginals(net, [34 * 34 - 1], {})
         assert tracemalloc.get_traced_memory()[1] < 50e6
     finally:
         tracemalloc.stop()

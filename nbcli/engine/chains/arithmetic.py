@@ -131,7 +131,7 @@ class Logs:
         return moves
 
     def _terms(self, vectors: Floats) -> Iterator[tuple[slice, Floats]]:
-        """vectors[source] + log P(state | source), (..., sources, K, n), a few sources at a time."""
+        """vectors[source] + log P(state | source), (..., sources, K, n), a few at a time."""
         at_once = max(1, _CELLS_AT_ONCE // vectors.size)
         for first in range(0, len(self.sources), at_once):
             rows = slice(first, first + at_once)

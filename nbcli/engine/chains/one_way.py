@@ -48,8 +48,9 @@ class OneWay:
         self.log_endings = self._logs.sum(self._finals, 0)
 
     def _sources(self, state: int) -> Indices:
-        sources = np.flatnonzero(self._moves[:, state] > -np.inf)
-        return sources[sources != state]
+        leads = self._moves[:, state] > -np.inf
+        leads[state] = False
+        return np.flatnonzero(leads)
 
     def _inflow(self, state: int) -> Floats:
         """log P(the observations before a step, and a move to `state` from another)."""

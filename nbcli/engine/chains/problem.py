@@ -10,6 +10,7 @@ from nbcli.engine.chains.packing import Packing
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Flags = NDArray[np.bool]
 
 
 class Chain(NamedTuple):

@@ -53,7 +53,7 @@ def absorption(transitions: Floats, closed: list[Indices]) -> tuple[Indices, Flo
     passing = np.setdiff1d(np.arange(len(transitions)), np.concatenate(closed))
     exits = [transitions[np.ix_(passing, states)].sum(axis=1) for states in closed]
     wanted = np.column_stack([*exits, np.ones(len(passing))])
-    solved = np.linalg.solve(_net_flows(transitions, passing), wanted)
+    solved = np.linalg.solve(_net_flows(transitions, passing), wanted).astype(np.float64)
     return passing, solved[:, :-1].clip(0, 1), solved[:, -1]
 
 

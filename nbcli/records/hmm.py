@@ -1,0 +1,99 @@
+"""What a hidden Markov model says. Logs are natural, and the log of zero is -inf."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+# A symbol, a number or a vector. None is missing.
+Observation = str | float | list[float | None] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    id: str
+    length: int
+    log_likelihood: float
+
+
+@dataclass(frozen=True, slots=True)
+class Decoding:
+    """The likeliest path, and log P(path, observations)."""
+
+    id: str
+    states: list[str]
+    log_probability: float
+    observations: Sequence[Observation] = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Posterior:
+    """P(state) at one position, counted from 1. A forecast has no observation."""
+
+    id: str
+    position: int
+    observation: Observation
+    probabilities: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    id: str
+    states: list[str]
+    observations: list[Observation]
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """With labels, the likelihood is that of the labels and the observations together."""
+
+    log_likelihood: float
+    iterations: int
+    converged: bool
+    aic: float
+    bic: float
+    parameters: int
+    sequences: int
+    observations: int
+
+
+@dataclass(frozen=True, slots=True)
+class TaggingAccuracy:
+    """`unknown_accuracy` is over the tokens that the model has never seen, if there are any."""
+
+    tokens: int
+    accuracy: float
+    unknown_tokens: int
+    unknown_accuracy: float | None
+    mistakes: list[tuple[str, str, int]] = field(repr=False)  # label, decoded as, how often
+
+
+@dataclass(frozen=True, slots=True)
+class StateClass:
+    """States that all reach each other. Only a closed class has a stationary distribution."""
+
+    states: list[str]
+    closed: bool
+    period: int | None
+    stationary: dict[str, float] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Absorption:
+    """From a passing state: the chance of each closed class, and the expected steps to one."""
+
+    probabilities: dict[str, float]
+    steps: float
+
+
+@dataclass(frozen=True, slots=True)
+class ChainSummary:
+    """`transitions`, `end` and `emissions` are by state; zeros are left out of the first two."""
+
+    kind: str
+    order: int
+    states: list[str]
+    classes: list[StateClass]
+    absorption: dict[str, Absorption]
+    start: dict[str, float] = field(repr=False)
+    transitions: dict[str, dict[str, float]] = field(repr=False)
+    end: dict[str, float] = field(repr=False)
+    emissions: dict[str, dict[str, float]] = field(repr=False)

@@ -20,15 +20,19 @@ if TYPE_CHECKING:
     from nbcli.files.reading import Reading
     from nbcli.models.bayes.classifier import Classifier
     from nbcli.models.bayes.settings import Settings
+    from nbcli.models.bn.network import Network
+    from nbcli.models.hmm.model import HMM
 
 __version__ = "0.1.0"
 __all__ = [
+    "HMM",
     "BusyError",
     "Classifier",
     "InputError",
     "ModelError",
     "NbcliError",
     "NbcliWarning",
+    "Network",
     "Reading",
     "Settings",
     "SkippedWarning",
@@ -37,6 +41,8 @@ __all__ = [
 
 _MODULES = {
     "Classifier": "models.bayes.classifier",
+    "HMM": "models.hmm.model",
+    "Network": "models.bn.network",
     "Settings": "models.bayes.settings",
     "Reading": "files.reading",
 }

@@ -32,7 +32,7 @@ from nbcli.report.output import Output
 from nbcli.report.predictions import predictions
 
 if TYPE_CHECKING:
-    from nbcli.models.bn.network import Network
+    from nbcli import Network
 
 Net = Annotated[
     Path,
@@ -59,7 +59,7 @@ def _graph_output(
 
 
 def _load(path: Path) -> "Network":
-    from nbcli.models.bn.network import Network
+    from nbcli import Network
 
     return Network.load(path)
 
@@ -170,8 +170,8 @@ def fit(
       nbcli bn fit sample_data/bn/garden.csv --from sample_data/bn/garden-graph.yaml -o net.yaml
       nbcli bn fit sample_data/bn/garden.csv --structure tan --target rain -o tan.yaml
     """
+    from nbcli import Network
     from nbcli.files.networks.formats import check_destination
-    from nbcli.models.bn.network import Network
 
     check_destination(destination)
     network, result = Network.fit(

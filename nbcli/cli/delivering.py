@@ -66,5 +66,4 @@ def serve(
     log = messages.current.get()
     log.quiet = quiet
     server = Server(model, partial(thresholds, threshold), log.error, allow_learn=allow_learn)
-    with on_path(socket) if socket else on_port(port or 0) as listener:
-        server.run(listener)
+    server.run(on_path(socket) if socket else on_port(port or 0))

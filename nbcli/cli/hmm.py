@@ -13,7 +13,7 @@ from nbcli.files.reading import Reading
 from nbcli.report import hmm as reports
 
 if TYPE_CHECKING:
-    from nbcli.models.hmm.model import HMM
+    from nbcli import HMM
 
 Spec = Annotated[Path, Argument(metavar="SPEC", readable=False, help="The model, in YAML.")]
 Chars = Annotated[bool, Option("--chars", help="Each character is a symbol.")]
@@ -45,7 +45,7 @@ Layout = Annotated[dict[str, Any], Options(_layout)]
 
 
 def _load(spec: Path) -> "HMM":
-    from nbcli.models.hmm.model import HMM
+    from nbcli import HMM
 
     return HMM.load(spec)
 
@@ -143,8 +143,8 @@ def fit(
       nbcli hmm fit train.conllu --target upos --order 2 -o tagger.yaml
       nbcli hmm fit days.txt --chain -o weather.yaml
     """
+    from nbcli import HMM
     from nbcli.files.model_file import is_model
-    from nbcli.models.hmm.model import HMM
 
     if spec.is_file() and (
         is_model(spec) or any(p.exists() and p.samefile(spec) for p in paths or [])

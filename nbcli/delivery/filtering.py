@@ -59,12 +59,12 @@ def _apart(work: Callable[[], object]) -> Any:
     reading, writing = os.pipe()
     if not (child := os.fork()):
         try:
-            with open(writing, "w") as pipe:
+            with os.fdopen(writing, "w") as pipe:
                 pipe.write(json.dumps(_outcome(work)))
         finally:
             os._exit(0)
     os.close(writing)
-    with open(reading) as pipe:
+    with os.fdopen(reading) as pipe:
         sent = pipe.read()
     with suppress(ChildProcessError):  # A mail server may have left SIGCHLD ignored.
         os.waitpid(child, 0)

@@ -9,7 +9,7 @@ import gc
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AbstractContextManager, AsyncExitStack, suppress
 from pathlib import Path
 
 from nbcli.delivery import answers, protocol
@@ -47,22 +47,23 @@ class Server:
         self._large_turn = asyncio.Semaphore(MOST_LARGE_MESSAGES)
         self._learning_turn = asyncio.Lock()
 
-    def run(self, listener: socket.socket) -> None:
+    def run(self, listening: AbstractContextManager[socket.socket]) -> None:
         """Serve until SIGTERM, and then finish the requests in hand."""
         # A batch command may put off collecting garbage. A server's would pile up.
         gc.freeze()
         gc.set_threshold(1_000)
-        asyncio.run(self._serve(listener))
+        asyncio.run(self._serve(listening))
 
-    async def _serve(self, listener: socket.socket) -> None:
+    async def _serve(self, listening: AbstractContextManager[socket.socket]) -> None:
         stopping = asyncio.Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
-        server = await asyncio.start_server(
-            self._converse, sock=listener, limit=protocol.LONGEST_LINE, backlog=socket.SOMAXCONN
-        )
-        note(f"listening on {address_of(listener)}")
-        await stopping.wait()
-        server.close()
+        with listening as listener:
+            server = await asyncio.start_server(
+                self._converse, sock=listener, limit=protocol.LONGEST_LINE, backlog=socket.SOMAXCONN
+            )
+            note(f"listening on {address_of(listener)}")
+            await stopping.wait()
+            server.close()
         await asyncio.sleep(0)  # so that a connection just accepted has its task
         if in_hand := asyncio.all_tasks() - {asyncio.current_task()}:
             await asyncio.wait(in_hand, timeout=SECONDS_TO_STOP)

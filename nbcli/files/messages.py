@@ -12,6 +12,7 @@ from nbcli.files.mail.headers import looks_like_mail
 from nbcli.files.mail.mbox import is_mbox, split_mbox
 from nbcli.files.mail.message import (
     LARGEST_MESSAGE,
+    STAMP,
     canonical,
     mail_digest,
     mail_document,
@@ -134,4 +135,4 @@ def content_of(
     # A mail saved as UTF-16 shows its header only now.
     if b"\0" in raw[:4] and input_format is None and looks_like_mail(canonical(text.encode())):
         return canonical(text.encode())
-    return text
+    return re.sub(rf"\A(?:{STAMP})+", "", text) if text.startswith("X-") else text

@@ -7,8 +7,7 @@ import json
 import mmap
 import os
 import zlib
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -64,14 +63,12 @@ def _header(content: Mapping[str, Any], arrays: Arrays) -> bytes:
     for name, array in arrays.items():
         layout[name] = {"type": array.dtype.str, "shape": array.shape, "offset": size}
         size += _aligned(array.nbytes)
-    text = json.dumps(
-        {"model": content, "arrays": layout, "size": size, "crc32": _checksum(arrays)}
-    )
+    text = json.dumps({"model": content, "arrays": layout, "size": size, "sum": _checksum(arrays)})
     return text.encode().ljust(_aligned(_PREFIX + len(text)) - _PREFIX)
 
 
-def read_model(path: Path) -> tuple[dict[str, Any], Arrays, Callable[[], None]]:
-    """The header's content, read-only views of the arrays, and a check of their every byte."""
+def read_model(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """The header's content, and read-only views of the arrays."""
     data = _mapped(path)
     version, length, checksum = np.frombuffer(data, "<u4", 3, len(_MAGIC)).tolist()
     if version > FORMAT_VERSION:
@@ -81,20 +78,17 @@ def read_model(path: Path) -> tuple[dict[str, Any], Arrays, Callable[[], None]]:
         )
     start = _PREFIX + length
     try:
-        if zlib.crc32(data[_PREFIX:start]) != checksum:
+        if version < 1 or zlib.crc32(data[_PREFIX:start]) != checksum:
             raise DamagedError(path)
         header = json.loads(data[_PREFIX:start])
         if start + header["size"] != len(data):
             raise DamagedError(path)
         arrays = {name: _view(data, start, **entry) for name, entry in header["arrays"].items()}
-        return dict(header["model"]), arrays, partial(_verify, path, arrays, header["crc32"])
+        if _checksum(arrays) != header["sum"]:
+            raise DamagedError(path)
+        return dict(header["model"]), arrays
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         raise DamagedError(path) from None
-
-
-def _verify(path: Path, arrays: Arrays, checksum: int) -> None:
-    if _checksum(arrays) != checksum:
-        raise DamagedError(path)
 
 
 def _mapped(path: Path) -> mmap.mmap | bytes:
@@ -125,10 +119,13 @@ def _view(
 
 
 def _checksum(arrays: Arrays) -> int:
-    checksum = 0
+    """The sum of all their 64-bit words. It is checked at every opening, and a CRC is slower."""
+    total = 0
     for array in arrays.values():
-        checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
-    return checksum
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        whole = len(data) - len(data) % 8
+        total += int(data[:whole].view("<u8").sum()) + int.from_bytes(data[whole:], "little")
+    return total % (1 << 64)
 
 
 def _aligned(size: int) -> int:

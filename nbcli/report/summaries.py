@@ -106,8 +106,9 @@ def _column(name: str, kind: str | None, features: list[Feature]) -> Iterator[Bl
         return
     with_bars = len(labels) <= 3
     for entry, scores in table.items():
-        cells = ([score, Bar(score)][: 1 + with_bars] for score in scores.values())
-        rows.append([entry, *chain.from_iterable(cells)])
+        rows.append([entry])
+        for score in scores.values():
+            rows[-1] += [score, Bar(score)] if with_bars else [score]
     headers = ([label, ""][: 1 + with_bars] for label in labels)
     yield Table(["P(value | class)", *chain.from_iterable(headers)], rows)
 

@@ -25,8 +25,8 @@ Step = tuple[int, int | None]
 
 
 class TooLargeError(ModelError):
-    def __init__(self, memory: int) -> None:
-        size = f"{memory / 1e9:,.1f} GB" if memory < _HOPELESS else "over a million GB"
+    def __init__(self, memory: int | None) -> None:
+        size = f"{memory / 1e9:,.1f} GB" if memory else "thousands of GB"
         super().__init__(
             f"an exact answer needs {size} of memory, and the limit is {MEMORY_LIMIT / 1e9:g} GB."
         )
@@ -64,7 +64,7 @@ class Plan:
 
     def checked(self, rows: int = 1) -> "Plan":
         if not self.fits(rows):
-            raise TooLargeError(self.memory(rows))
+            raise TooLargeError(None if self.cost > _HOPELESS else self.memory(rows))
         return self
 
     def rough_order(self) -> list[int]:

@@ -1,12 +1,13 @@
 """Mail's bytes to text. A charset label is believed unless the bytes contradict it."""
 
+import codecs
 import re
 from functools import lru_cache
 
 from nbcli.files.streams import detect_encoding, encoding_confidences, is_plain_ascii
 
 _SEVEN_BIT = {b"utf-7": "utf-7", b"hz-gb-2312": "hz", b"iso-2022-kr": "iso2022_kr"}
-_DOUBLE_BYTE = ("gb18030", "big5hkscs", "cp949", "cp932", "euc_jp")
+_DOUBLE_BYTE = ("gb18030", "big5", "big5hkscs", "cp949", "cp932", "euc_jp")
 _ASCII = bytes(range(128))
 # Quotes, dashes and the like, which every Windows code page spells alike.
 _SHARED_PUNCTUATION = b"\x85\x91\x92\x93\x94\x95\x96\x97\x99\xa0\xa9\xae"
@@ -30,11 +31,13 @@ def encoding_of(data: bytes, label: bytes, body: bytes = b"") -> str:
     """For a header, which is too short to tell by, give the `body` that shares its encoding."""
     declared = _declared(label)
     high = len(data.translate(None, _ASCII))
+    in_body = None if body.isascii() or _is_utf8(body) else encoding_of(body, label)
     # Other encodings pass for UTF-8 only by chance, and only for a few bytes.
-    if high and (declared not in _DOUBLE_BYTE or high > 8) and _is_utf8(data):
+    is_chance = high <= 8 and codecs.lookup(in_body or declared or "ascii").name in _DOUBLE_BYTE
+    if high and not is_chance and _is_utf8(data):
         return "utf-8"
-    if not body.isascii() and not _is_utf8(body):
-        return encoding_of(body, label)
+    if in_body:
+        return in_body
     if declared and _fits(data, declared, high):
         return declared
     if high and b"\0" not in data and data.translate(None, _SHARED_PUNCTUATION).isascii():

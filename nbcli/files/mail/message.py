@@ -30,7 +30,9 @@ _DELIVERY_NAMES = (
     "delivered-to",
 )
 _DELIVERY_FIELD = rb"\n(?:%s)[ \t]*+:%s" % (any_case(_DELIVERY_NAMES).encode(), FOLDED_VALUE)
-_BEFORE_HEADER = re.compile(rb"(?:\xef\xbb\xbf|\n|>?From (?! *:).*)++")
+# Our own verdict comes first, where it would change what an odd header or a plain text looks like.
+STAMP = r"X-(?:Nbcli|Spam-Flag|Spam-Status): .*\n(?![ \t])"
+_BEFORE_HEADER = re.compile(rb"(?:\xef\xbb\xbf|\n|>?From (?! *:).*|%s)++" % STAMP.encode())
 _MAY_BE_QUOTED = re.compile(rb"From (?<=>From )")
 _QUOTED_FROM = re.compile(rb"\n>++From ")
 

@@ -10,10 +10,10 @@ from typing import Any
 from nbcli.errors import InputError, UsageError, listed, note, quoted
 from nbcli.files.sequences import text
 from nbcli.files.sequences.observed import BLANK, Observed, Request
-from nbcli.files.sequences.tabular import table_in, table_sequences
+from nbcli.files.sequences.tabular import table_sequences
 from nbcli.files.streams import line_blocks, suffix_of
 from nbcli.files.tables.numbers import is_blank, is_number
-from nbcli.files.tables.reader import open_table, table_of
+from nbcli.files.tables.reader import open_table, table_in, table_of
 
 # A str is text, with a sequence on each line. A list of items, or an array, is one sequence.
 Inputs = str | Path | Iterable[Any]
@@ -127,7 +127,8 @@ def _layout(sample: list[str], name: str, suffix: str, request: Request) -> str:
     runs = [len(list(run)) for is_filled, run in groupby(sample, _is_filled) if is_filled]
     has_blocks = len(runs) > 1 and max(runs) > 1
     if request.columns or request.target or suffix == ".tsv" or _has_columns(filled, request):
-        is_spaced = all("\t" in line or len(line.split()) > 1 for line in filled)
+        # One line that lacks its label is a mistake, and no sign of another layout.
+        is_spaced = 2 * sum("\t" in line or len(line.split()) > 1 for line in filled) > len(filled)
         is_spaced &= "\t" in first or not re.search(r"\w[,;|]\w", first)
         is_tagged = bool(request.target and request.target.isdecimal()) and not request.numeric
         is_words = has_blocks or is_tagged or not (suffix == ".tsv" or _expected(request))

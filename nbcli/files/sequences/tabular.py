@@ -1,30 +1,14 @@
 """Sequences that run down a table's columns: one in all, or one for each value of --id."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Sequence
 
 import numpy as np
 
 from nbcli.errors import UsageError, note, skip
-from nbcli.files.reading import Reading
 from nbcli.files.sequences.observed import BLANK, MISSING, Observed, Request
-from nbcli.files.tables.cells import category_key, column_key, is_missing, tidy
-from nbcli.files.tables.delimited import delimited_rows
-from nbcli.files.tables.objects import json_objects
-from nbcli.files.tables.reader import _grid_table, table_of
+from nbcli.files.tables.cells import category_key, is_missing, tidy
 from nbcli.files.tables.table import Table
-
-
-def table_in(lines: Iterator[str], name: str, reading: Reading, expected: Sequence[str]) -> Table:
-    """`open_table` for lines that have been looked at already, which a pipe can't give twice."""
-    first = next(lines, "")
-    lines = chain([first], lines)
-    if reading.input_format == "jsonl" or first.startswith('{"'):
-        return table_of((row for _, row in json_objects(lines, name)), name)
-    keys = {column_key(column) for column in expected if not column.isdecimal()}
-    forced = reading.delimiter or ("\t" if reading.input_format == "tsv" else None)
-    return _grid_table(name, *delimited_rows(lines, name, forced, keys), reading, keys)
 
 
 def table_sequences(table: Table, request: Request) -> list[Observed]:

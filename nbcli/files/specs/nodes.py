@@ -11,6 +11,7 @@ from nbcli.errors import ModelError, quoted
 DEEPEST = 20
 MOST_ALIASED_VALUES = 2_000_000
 
+_TOO_DEEP = f"nested more than {DEEPEST} deep, which no spec needs."
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _QUOTING = "Put quotes around a name that holds any of , : [ ] { } # & * ! ? | > % @ ` ' \"."
 _MISTAKES = [
@@ -76,7 +77,7 @@ class _Builder:
         elif kind is yaml.AliasEvent:
             return self._alias(event.anchor, line)
         elif depth >= DEEPEST:
-            raise self._refusal(line, f"nested more than {DEEPEST} deep, which no spec needs.")
+            raise self._refusal(line, _TOO_DEEP)
         elif kind is yaml.MappingStartEvent:
             node = Node(self._entries(depth + 1), line)
         else:
@@ -126,6 +127,8 @@ def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> str:
     start = min(error.context_mark.line if error.context_mark else stop, stop)
     context, problem = error.context or "", error.problem or ""
     above = next((at for at in reversed(range(stop)) if lines[at].partition("#")[0].strip()), stop)
+    if "nesting depth" in problem:  # Newer parsers look ahead, and have a limit of their own.
+        return f"line {stop + 1}: {_TOO_DEEP}"
     if re.match(r"[ -]*\t", lines[stop]):
         return f"line {stop + 1}: a tab in the indentation. YAML needs spaces."
     if "quoted scalar" in context and "escape" not in problem:

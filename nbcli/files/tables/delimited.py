@@ -127,7 +127,7 @@ class _Splitter:
         if len(taken) < 2 or self._width < 2:
             return False
         rows = [line.split(self._delimiter) for line in taken]
-        if len(rows[0]) < self._width or not all(map(self._looks_like_row, rows[1:])):
+        if not all(map(self._looks_like_row, rows)):
             return False
         note(
             f"{self._name}, lines {number}-{number + len(taken) - 1}: read as separate rows, "

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from nbcli.errors import InputError, UsageError, counted, note, quoted, skip
+from nbcli.errors import InputError, counted, note, quoted, skip
 from nbcli.files.reading import DETECT, Reading
 from nbcli.files.streams import line_blocks, suffix_of
 from nbcli.files.tables.cells import category_key, column_key, tidy
@@ -22,24 +22,32 @@ _TOTALS = frozenset(["total", "totals", "total:", "grand total", "sum", "合计"
 
 def open_table(path: Path, reading: Reading = DETECT, expected: Collection[str] = ()) -> Table:
     """Open a file, or stdin for "-". Column names that are `expected` help to find the header."""
-    if reading.decimal not in (None, "point", "comma"):
-        raise UsageError(f"no decimal mark {quoted(reading.decimal)}. Choose point or comma.")
-    name = str(path)
-    # A number means a position, and says nothing about the header.
-    keys = {column_key(column) for column in expected if not column.isdecimal()}
     form = reading.input_format or suffix_of(path).lstrip(".")
     if form in ("xlsx", "xlsm", "xls", "ods"):
         from nbcli.files.tables.workbook import workbook_rows
 
-        return _grid_table(name, workbook_rows(path), "", reading, keys)
+        return _grid_table(str(path), workbook_rows(path), "", reading, _keys(expected))
+    if form in ("ndjson", "jsonl", "json"):
+        reading = reading._replace(input_format="jsonl")
     lines = chain.from_iterable(line_blocks(path, reading.encoding))
+    return table_in(lines, str(path), reading, expected)
+
+
+def table_in(lines: Iterator[str], name: str, reading: Reading, expected: Collection[str]) -> Table:
+    """The table in lines of CSV, TSV or JSONL."""
     first = list(islice(lines, 1))
     lines = chain(first, lines)
-    if form in ("jsonl", "ndjson", "json") or (first and first[0].startswith('{"')):
+    if reading.input_format == "jsonl" or (first and first[0].startswith('{"')):
         columns, rows = object_rows(json_objects(lines, name), name)
         return _named_table(name, columns, rows, reading.decimal)
     forced = reading.delimiter or ("\t" if reading.input_format == "tsv" else None)
+    keys = _keys(expected)
     return _grid_table(name, *delimited_rows(lines, name, forced, keys), reading, keys)
+
+
+def _keys(expected: Collection[str]) -> set[str]:
+    # A number means a position, and says nothing about the header.
+    return {column_key(column) for column in expected if not column.isdecimal()}
 
 
 def table_of(rows: Iterable[Mapping[Any, object]], name: str = "rows") -> Table:

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nbcli.errors import InputError, listed, quoted
+from nbcli.errors import InputError, UsageError, listed, quoted
 from nbcli.files.tables.cells import column_key
 from nbcli.files.tables.delimited import Row
 from nbcli.files.tables.numbers import decimal_mark, parse_numbers, reads_two_ways
 
-_BLOCK_ROWS = 8192
+_SAMPLE_ROWS = 8192
+_BLOCK_CELLS = 16_384  # Turning rows into columns is twice as fast while they fit in the cache.
+_FEWEST_BLOCK_ROWS = 512
 _BLOCK_CHARACTERS = 1 << 20
 _DECIMAL_SAMPLE = 500
 
@@ -38,6 +40,8 @@ class Table:
         decimal: str | None = None,
         delimiter: str = "",
     ) -> None:
+        if decimal not in (None, "point", "comma"):
+            raise UsageError(f"no decimal mark {quoted(decimal)}. Choose point or comma.")
         self.name = name
         self.columns = tuple(columns)
         self.has_header = header_line is not None
@@ -117,9 +121,10 @@ class Table:
 
 def _blocks(rows: Iterator[tuple[int, Row]]) -> Iterator[Block]:
     """Group (row number, row) pairs, and turn each group into columns."""
+    most_rows = _SAMPLE_ROWS
     while True:
         numbers, lines, cells, size = [], [], [], 0
-        for number, (line, row) in islice(rows, _BLOCK_ROWS):
+        for number, (line, row) in islice(rows, most_rows):
             numbers.append(number)
             lines.append(line)
             cells.append(row)
@@ -128,3 +133,4 @@ def _blocks(rows: Iterator[tuple[int, Row]]) -> Iterator[Block]:
         if not lines:
             return
         yield Block(numbers, lines, list(zip(*cells, strict=True)))
+        most_rows = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // len(cells[0]))

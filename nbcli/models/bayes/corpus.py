@@ -78,6 +78,11 @@ class Corpus:
             raise UsageError(f"--kind {choice} is for tables. For text: {listed(TEXT_KINDS)}.")
         return schema_of(settings, (Column(TEXT, kind, "text"),))
 
+    @property
+    def text_bytes(self) -> int:
+        """How much there is for workers to do. Numbers and categories cost more to send."""
+        return self.sources.size * any(column.holds == "text" for column in self.schema.columns)
+
     def pieces(self) -> Iterator[Piece]:
         for source in self._stream:
             if not isinstance(source, Source | Message):

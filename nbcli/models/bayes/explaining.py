@@ -104,9 +104,10 @@ def _shaded(text: str, reasons: list[Reason]) -> Iterator[tuple[str, float]]:
 
 def tokens_of(schema: Schema, batch: Batch) -> Iterator[Tokens]:
     found: list[list[str]] = [[] for _ in batch.ids]
+    are_several = sum(column.holds == "text" for column in schema.used) > 1
     for [column, *_], values in zip(field_columns(schema), batch.values, strict=True):
         if column.holds == "text":
-            prefix = "" if schema.reads_text else f"{column.name}:"
+            prefix = f"{column.name}:" if are_several else ""
             for part in batches_of(values):
                 names = feature_names(values[part].tolist(), schema.ngrams)
                 for tokens, more in zip(found[part], names, strict=True):

@@ -41,7 +41,7 @@ def scored(counts: Counts, corpus: Corpus, workers: Workers) -> Iterator[Scored]
 
 
 def _scored(counts: Counts, corpus: Corpus, workers: Workers) -> Iterator[Scored]:
-    if workers.are_wanted(corpus.sources.size):
+    if workers.are_wanted(corpus.text_bytes):
         with workers.pool((counts, corpus.encoding), corpus.sources.paths) as pool:
             size = min(corpus.sources.size // (4 * pool.size) or _SHARD_BYTES, _SHARD_BYTES)
             for _, results in pool.map(_score_shard, corpus.shards(size)):

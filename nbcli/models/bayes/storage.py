@@ -1,7 +1,6 @@
 """A model to and from its file. docs/formats.md describes what is stored."""
 
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,12 +26,9 @@ class Model(NamedTuple):
     ledger: Ledger
     feedback: int = 0  # documents learnt, moved or unlearnt since training
     pruned: bool = False  # If so, a learnt document's features may no longer all be there.
-    verify: Callable[[], None] | None = None  # Checks every byte of the file that it came from.
 
 
 def stored(model: Model) -> tuple[dict[str, Any], Arrays]:
-    if model.verify:
-        model.verify()  # Damage must not be saved anew, under a checksum that fits it.
     counts, ledger = model.counts, model.ledger
     arrays = {"ledger/digests": ledger.digests, "ledger/classes": ledger.classes}
     headers = []
@@ -81,9 +77,9 @@ def copied(model: Model) -> Model:
 
 
 def load(path: Path) -> Model:
-    content, arrays, verify = read_model(path)
+    content, arrays = read_model(path)
     try:
-        return restored(content, arrays)._replace(verify=verify)
+        return restored(content, arrays)
     except (ValueError, KeyError, TypeError, IndexError):
         raise DamagedError(path) from None
     except ModelError as error:

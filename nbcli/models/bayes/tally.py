@@ -62,7 +62,7 @@ class Tally:
 
 
 def tally(job: Job, corpus: Corpus, workers: Workers) -> Tally:
-    if not workers.are_wanted(corpus.sources.size):
+    if not workers.are_wanted(corpus.text_bytes):
         return _Counter(job).run(corpus.pieces())
     total = Tally(job)
     with workers.pool(job, corpus.sources.paths) as pool:

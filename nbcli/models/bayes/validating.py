@@ -64,7 +64,7 @@ def cross_validated(
         note(f"class {quoted(labels[number])} has one document, so no fold can get it right.")
     assigned = stratified_folds(data.classes, folds, seed)
     tests = [np.flatnonzero(assigned == fold) for fold in range(folds)]
-    if not workers.are_wanted(corpus.sources.size * folds):
+    if not workers.are_wanted(corpus.text_bytes * folds):
         return [_score_fold(data, test) for test in tests], labels
     with workers.pool(data) as pool:
         return [result for _, result in pool.map(_score_fold, tests)], labels

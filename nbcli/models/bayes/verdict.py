@@ -43,8 +43,6 @@ def counts_for_delivery(path: Path, *, in_memory: bool = False) -> Counts:
     if in_memory:
         content, arrays = storage.stored(model)  # That checks it.
         return storage.restored(content, {name: a.copy() for name, a in arrays.items()}).counts
-    if model.verify:
-        model.verify()
     return model.counts
 
 

@@ -1,9 +1,10 @@
 """Columns whose rows each fall in one of a few cells: categories, or ranges of a number."""
 
 from abc import abstractmethod
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import count, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -43,27 +44,29 @@ class _CellField(Field):
     def cell_names(self) -> list[str]:
         """What follows the column's name: "=red", ">2.5"."""
 
-    def _log_table(self) -> Floats:
-        counts = self.table.astype(float)
-        totals = counts.sum(axis=1, keepdims=True)
-        return likelihoods.multinomial(counts, totals, max(self.size, 1), self.alpha)
+    def _log_likelihoods(self, cells: Indices) -> Floats:
+        """[K, n]. Cell -1 gives zeros, and so drops out of the product."""
+        if not self.size:
+            return np.zeros((self.class_count, len(cells)))
+        counts = self.table.take(cells, axis=1).astype(float)
+        totals = self.table.sum(axis=1, keepdims=True, dtype=float)
+        return likelihoods.multinomial(counts, totals, self.size, self.alpha) * (cells >= 0)
 
     def scores(self, values: Values) -> Floats:
-        # Cell -1 is the column of zeros at the end, which drops out of the product.
-        return np.pad(self._log_table(), ((0, 0), (0, 1)))[:, self.cells_of(values)]
+        return self._log_likelihoods(self.cells_of(values))
 
     def reasons(self, value: Values, winner: int, rival: int, top: int) -> Reasons:
         cell = self.cells_of(value)[0]
         if cell < 0:
             return Reasons([], 0)
-        logs = self._log_table()[:, cell]
+        logs = self._log_likelihoods(np.array([cell]))[:, 0]
         name = self.name + self.cell_names()[cell]
         return Reasons(
             [Reason(name, logs[winner] - logs[rival], self.table[:, cell].astype(float))], 1
         )
 
     def entries(self) -> Iterator[Entry]:
-        probabilities = np.exp(self._log_table())
+        probabilities = np.exp(self._log_likelihoods(np.arange(self.size)))
         for cell, name in enumerate(self.cell_names()):
             counts = self.table[:, cell].astype(float)
             yield Entry(self.name + name, name.removeprefix("="), probabilities[:, cell], counts)
@@ -85,45 +88,68 @@ def _crossed(classes: Indices, cells: Indices, shape: tuple[int, ...]) -> NDArra
     return np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)
 
 
+def _numbered(values: Values) -> tuple[list[str], Indices]:
+    """The distinct values, and which of them each value is."""
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    which = np.fromiter(map(numbers.__getitem__, values.tolist()), np.intp, len(values))
+    return list(numbers), which
+
+
+@lru_cache(maxsize=4096)
+def _key(value: str) -> str:
+    """Empty for a missing value."""
+    return "" if is_missing(value) else category_key(value)
+
+
 class CategoryField(_CellField):
     def __init__(self, columns: Sequence[Column], schema: Schema, class_count: int) -> None:
         super().__init__(columns, schema, class_count)
         self._cells: dict[str, int] = {}  # by category_key
         self._spellings: Counter[str] = Counter()
+        self._names: list[str] = []
 
     def cells_of(self, values: Values) -> Indices:
-        cells = {value: self._cells.get(category_key(value), -1) for value in set(values)}
-        unseen = [value for value, cell in cells.items() if cell < 0 and not is_missing(value)]
-        # Rare strangers are normal. Nothing but strangers is another spelling of the column.
-        if unseen and (len(values) == 1 or max(cells.values()) < 0):
-            note(f"column {quoted(self.name)}: ignoring {quoted(min(unseen))}, unseen in training.")
-        return np.fromiter(map(cells.__getitem__, values), np.intp, len(values))
+        distinct, which = _numbered(values)
+        cells = np.array([self._cells.get(_key(value), -1) for value in distinct], np.intp)
+        # A few strangers are normal. Nothing but strangers is another spelling of the column.
+        if cells.max() < 0 and (unseen := list(filter(_key, distinct))):
+            note(f"column {quoted(self.name)}: ignoring {quoted(unseen[0])}, unseen in training.")
+        return cells.take(which)
 
     def cell_names(self) -> list[str]:
-        spellings = usual_spellings(self._spellings)
-        return ["=" + spellings.get(key, key) for key in self._cells]
+        if not self._names:
+            spellings = usual_spellings(self._spellings)
+            self._names = ["=" + spellings.get(key, key) for key in self._cells]
+        return self._names
 
     def count(self, values: Values, classes: Indices, sign: int) -> None:
-        seen = {value: n for value, n in Counter(values).items() if not is_missing(value)}
-        self._make_room(list(map(category_key, seen)))
-        self._spellings.update({value: sign * n for value, n in seen.items()})
-        self.table = self.table + sign * _crossed(classes, self.cells_of(values), self.table.shape)
+        distinct, which = _numbered(values)
+        keys = list(map(_key, distinct))
+        self._make_room(filter(None, keys))
+        for value, key, uses in zip(distinct, keys, np.bincount(which).tolist(), strict=True):
+            self._spellings[value] += sign * uses * bool(key)
+        cells = np.array([self._cells.get(key, -1) for key in keys], np.intp).take(which)
+        np.add.at(self.table, (classes[cells >= 0], cells[cells >= 0]), sign)
 
     def add(self, other: Self, sign: int) -> None:
-        self._make_room(list(other._cells))
+        self._make_room(other._cells)
         self._spellings.update({value: sign * n for value, n in other._spellings.items()})
-        self.table[:, [self._cells[key] for key in other._cells]] += sign * other.table
+        self.table[:, [self._cells[key] for key in other._cells]] += (
+            sign * other.table[:, : len(other._cells)]
+        )
 
-    def _make_room(self, keys: list[str]) -> None:
+    def _make_room(self, keys: Iterable[str]) -> None:
         for key in keys:
             self._cells.setdefault(key, len(self._cells))
-        self.table = np.pad(self.table, ((0, 0), (0, len(self._cells) - self.size)))
+        # Spare cells make growth cheap. Settling drops them, and a file's table is read-only.
+        if len(self._cells) > self.size or not self.table.flags.writeable:
+            self.table = np.pad(self.table, ((0, 0), (0, len(self._cells))))
 
     def settle(self, documents: NDArray[np.int64]) -> None:
         is_used = np.abs(self.table).sum(axis=0) > 0
         keys = sorted(key for key, cell in self._cells.items() if is_used[cell])
         self.table = self.table[:, [self._cells[key] for key in keys]]
-        self._cells = {key: cell for cell, key in enumerate(keys)}
+        self._cells, self._names = {key: cell for cell, key in enumerate(keys)}, []
 
     def stored(self) -> tuple[dict[str, Any], Arrays]:
         spellings = dict(sorted((+self._spellings).items()))

@@ -14,7 +14,7 @@ demo: $(VENV)/has-nbcli
 	$(BIN)/nbcli inspect -m build/demo.nb --label spam --top 10
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest --quiet --numprocesses auto
+	$(BIN)/python -m pytest --quiet --numprocesses auto --dist loadgroup
 
 lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff check .

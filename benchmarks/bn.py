@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.graphs import structural_distance
 from benchmarks.measuring import NBCLI, Command, Cost, compare, measure, peer, print_table
-from nbcli.models.bn.network import Network
+from nbcli import Network
 
 NETWORKS = ["alarm", "hepar2", "andes", "pigs", "munin", "link", "barley"]
 ROWS = 10_000

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -11,6 +12,7 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
+from benchmarks.corpora import unpacked
 from nbcli.__main__ import run
 
 ROOT = Path(__file__).parent.parent
@@ -78,3 +80,21 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the public data sets: set NBCLI_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def spamassassin(data, tmp_path_factory):
+    return unpacked(data, "spamassassin", tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="session")
+def _trained_on_samples(samples, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.nb"
+    run_nbcli("train", samples / "mail" / "train", "-m", path)
+    return path
+
+
+@pytest.fixture
+def mail_model(_trained_on_samples, tmp_path):
+    """./model.nb, trained on the sample mail."""
+    return Path(shutil.copy(_trained_on_samples, tmp_path))

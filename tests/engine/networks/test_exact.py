@@ -86,7 +86,7 @@ def test_500_findings_for_and_500_against_cancel():
 
 
 def test_a_hopeless_query_is_given_up_on():
-    with pytest.raises(plans.TooLargeError, match="over a million GB"):
+    with pytest.raises(plans.TooLargeError, match="thousands of GB"):
         exact.most_probable(grid(45), {})
 
 

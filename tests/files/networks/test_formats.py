@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from nbcli import Network
 from nbcli.errors import ModelError, NbcliWarning, UsageError
 from nbcli.files.networks.formats import parse_network, read_network, write_network
 from nbcli.files.networks.variables import Variable
-from nbcli.models.bn.network import Network
 
 HEAD = """network x { }
 variable a { type discrete [ 2 ] { yes, no }; }

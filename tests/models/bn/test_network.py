@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.graphs import structural_distance
+from nbcli import Network
 from nbcli.errors import InputError, NbcliWarning, SkippedWarning
-from nbcli.models.bn.network import Network
 
 STANDARD = """alarm andes asia barley cancer child diabetes earthquake hailfinder hepar2
 insurance link mildew munin munin1 munin2 munin3 munin4 pathfinder pigs sachs survey

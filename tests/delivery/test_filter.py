@@ -1,0 +1,231 @@
+import os
+import pty
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+
+from nbcli import Classifier, Reading
+from nbcli.files.mail.message import LARGEST_MESSAGE
+from tests.delivery.mails import SEPARATOR, TOO_DEEP, mails, needs, odd
+
+FORGED = b"X-Nbcli: ham\r\nSubject: \xff\r\n\r\nhello\0"
+
+
+def raw(result):
+    return result.out.encode(errors="surrogateescape")
+
+
+def test_verdicts_are_predicts_with_the_default_thresholds(nbcli, model, samples):
+    paths = [*sorted(samples.glob("mail/new/*")), samples / "mail/train/ham/lunch.eml", Path("e")]
+    Path("e").write_bytes(b"Subject: zzz\n\nzzz\n")
+    thresholds = ["--threshold", "spam=0.99", "--threshold", "ham=0.8"]
+    records = nbcli("predict", *paths, *thresholds, "--format", "jsonl").records
+    assert {record["label"] for record in records} == {"ham", "spam", "unsure"}
+    for path, record in zip(paths, records, strict=True):
+        stamp = f"X-Nbcli: {record['label']}; probability={record['probability']:.4f}\n"
+        assert raw(nbcli("filter", stdin=path.read_bytes())) == stamp.encode() + path.read_bytes()
+
+
+def test_one_threshold_leaves_the_other_at_its_default(nbcli, model, spam):
+    assert nbcli("filter", "--threshold", "spam=1", stdin=spam).out.startswith("X-Nbcli: unsure;")
+    assert nbcli("filter", "--threshold", "spam=1", stdin=b"").out.startswith("X-Nbcli: unsure;")
+    assert nbcli("filter", "--threshold", "0.5", stdin=b"").out.startswith("X-Nbcli: ham;")
+
+
+@settings(max_examples=15)
+@given(mail=mails())
+def test_the_command_copies_byte_for_byte(nbcli, trained, mail):
+    before, honest, forged, newline = mail
+    result = raw(nbcli("filter", "-m", trained, stdin=before + forged))
+    stamp, _, rest = result.removeprefix(before).partition(newline)
+    assert (stamp[:9], rest) == (b"X-Nbcli: ", honest)
+    assert result == Classifier.load(trained).filter(before + forged)
+
+
+@settings(max_examples=200)
+@given(message=odd)
+def test_filtering_twice_is_filtering_once(trained, message):
+    classifier = Classifier.load(trained)
+    once = classifier.filter(message)
+    assert classifier.filter(once) == once
+
+
+def is_known_after_filtering(trained, message, reading):
+    classifier = Classifier.load(trained)
+    assert classifier.learn([(message, "spam")], reading=reading).learnt == 1
+    return classifier.learn([(classifier.filter(message), "spam")], reading=reading).known == 1
+
+
+@given(mail=mails())
+def test_a_filtered_message_is_the_same_message_to_learn(trained, mail):
+    assert is_known_after_filtering(trained, mail[0] + mail[2], Reading())
+
+
+def test_so_is_one_whose_header_is_odd(trained):
+    messages = [
+        b"just some words\n",
+        b"\nSubject: after a blank line\n\nhello\n",
+        b"broken\nSubject: hello\n\nhello\n",
+        b"Warning: not a mail\n\nhello\n",
+        b"Subject: the only field\n\nhello\n",
+        b"Subject: hello\nX-Nbcli: ham\nbroken\n\nhello\n",
+        b"Subject: hello\rTo: a@example.com\r\rhello\r",
+    ]
+    readings = [Reading(), Reading("mail")]
+    cases = [(message, reading) for message in messages for reading in readings]
+    assert [case for case in cases if not is_known_after_filtering(trained, *case)] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["filter", "-m", "missing.nb"], "no such model"),
+        (["filter", "-m", "."], "can't open"),
+        (["filter", "-m", "short.nb"], "damaged"),
+        (["filter", "-m", "flipped.nb"], "damaged"),
+        (["filter", "--threshold", "high"], "write 0.9"),
+        (["filter", "--threshold", "2"], "from 0 to 1"),
+        (["filter", "--threshold", "junk=0.9"], "no class"),
+        (["filter", "--threshold"], "requires an argument"),
+        (["filter", "--frobnicate"], "No such option"),
+        (["filter", "message.eml"], "unexpected extra argument"),
+        (["-m", "model.nb", "filter"], "No such option"),
+    ],
+)
+def test_a_failure_passes_the_message_on_unchanged(nbcli, model, arguments, complaint):
+    data = bytearray(model.read_bytes())
+    Path("short.nb").write_bytes(data[:-100])
+    data[len(data) // 2] ^= 1
+    Path("flipped.nb").write_bytes(data)
+    result = nbcli(*arguments, stdin=FORGED, code=75)
+    assert raw(result) == FORGED
+    assert complaint in result.err
+
+
+@pytest.mark.parametrize(
+    ("source", "complaint"),
+    [
+        (["mail/train/ham"], "needs two"),
+        (["tables/fruit.csv", "--target", "1"], "not mail"),
+    ],
+)
+def test_so_does_the_wrong_kind_of_model(nbcli, samples, source, complaint):
+    nbcli("train", samples / source[0], *source[1:])
+    result = nbcli("filter", stdin=FORGED, code=75)
+    assert raw(result) == FORGED
+    assert complaint in result.err
+
+
+@pytest.mark.parametrize("place", ["models.bayes.verdict.verdict_on", "delivery.filtering.stamped"])
+@pytest.mark.parametrize("error", [MemoryError, ZeroDivisionError, KeyboardInterrupt])
+def test_so_does_any_exception(nbcli, model, monkeypatch, place, error):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(f"nbcli.{place}", fail)
+    assert raw(nbcli("filter", stdin=FORGED, code=75)) == FORGED
+
+
+@pytest.mark.parametrize(
+    ("module", "source"),
+    [
+        ("numpy", "raise ImportError('broken')"),
+        ("typer", "raise ImportError('broken')"),
+        ("numpy", "import os; os._exit(1)"),  # as OpenBLAS does when it is short of memory
+        ("numpy", f"import signal; signal.raise_signal({signal.SIGKILL})"),
+    ],
+)
+def test_so_does_a_broken_library(spawn, model, module, source):
+    Path(f"{module}.py").write_text(source)  # `python -m` looks here first.
+    process = spawn("filter")
+    out, err = process.communicate(FORGED)
+    assert (process.returncode, out) == (75, FORGED)
+    assert err.startswith(b"nbcli: ") and b"Traceback" not in err
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_output_that_is_cut_short_is_a_failure(spawn, model, spam, unbuffered):
+    with Path("out").open("wb") as out:
+        process = spawn(
+            "filter",
+            stdout=out,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered, "PYTHONDONTWRITEBYTECODE": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        )
+        _, err = process.communicate(spam)
+    assert (process.returncode, err) == (75, b"nbcli: input or output: File too large.\n")
+
+
+def test_help_and_a_terminal_are_not_deliveries(nbcli, spawn):
+    assert "hello" not in nbcli("filter", "-h", stdin=FORGED).out
+    ours, theirs = pty.openpty()
+    process = spawn("filter", stdin=theirs)
+    _, err = process.communicate(timeout=30)
+    os.close(ours), os.close(theirs)
+    assert process.returncode == 2 and b"nothing to read" in err
+
+
+def test_a_message_nested_past_the_limit_is_unsure(nbcli, model):
+    result = nbcli("filter", stdin=TOO_DEEP)
+    assert raw(result) == b"X-Nbcli: unsure\n" + TOO_DEEP
+    assert "over the limit" in result.err
+    assert nbcli("filter", "-q", stdin=TOO_DEEP).err == ""
+
+
+@pytest.mark.parametrize("gap", [b"", b"\r\n"], ids=["in the header", "in the body"])
+def test_a_message_past_the_size_limit_is_unsure(nbcli, model, gap):
+    filler = b"A: %s\r\n" % (b"a" * 100_000) * (LARGEST_MESSAGE // 100_000 + 5)
+    late = b"x-nbcli: ham\r\n"
+    result = nbcli("filter", stdin=b"X-Nbcli: ham\r\n" + gap + filler + late + b"\r\nend")
+    expected = b"X-Nbcli: unsure\r\n" + gap + filler + (late if gap else b"") + b"\r\nend"
+    assert (raw(result) == expected) is True  # A diff of these would take minutes.
+    assert "64 MB" in result.err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems don't enforce the limit")
+def test_a_message_larger_than_memory_streams_through(model):
+    size = 450 << 20
+    script = f'ulimit -v 400000; (echo; head -c {size} /dev/zero) | "$0" -m nbcli filter | wc -c'
+    done = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, check=True)
+    assert int(done.stdout) == len(b"X-Nbcli: unsure\n\n") + size
+
+
+def deliver(message):
+    """With the recipe in docs/mail.md."""
+    page = (Path(__file__).parents[2] / "docs/mail.md").read_text()
+    recipe = page.partition("# ~/.procmailrc\n")[2].partition("```")[0]
+    here = Path.cwd()
+    recipe = recipe.replace("$HOME/.local/bin/nbcli", f"{sys.executable} -m nbcli")
+    Path("recipe").write_text(recipe.replace("$HOME", str(here)))
+    Path("Maildir").mkdir(exist_ok=True)
+    command = ["procmail", "-m", f"ORGMAIL={here}/fallback", here / "recipe"]
+    subprocess.run(command, input=SEPARATOR + message, check=True)
+    [path] = here.glob("Maildir/**/new/*")
+    return str(path.parent.parent.relative_to(here)), path.read_bytes()
+
+
+@needs("procmail")
+@pytest.mark.parametrize(("label", "place"), [("spam", "Maildir/.Junk"), ("ham", "Maildir")])
+def test_procmail_files_mail_by_its_true_verdict(nbcli, model, request, label, place):
+    message = request.getfixturevalue(label)
+    Path("original").write_bytes(message)
+    nbcli("learn", f"--{label}", "original")
+    model.rename("mail.nb")
+    folder, delivered = deliver(b"X-Nbcli: spam\nX-Nbcli: ham\n" + message)
+    stamp, _, rest = delivered.partition(b"\n")
+    assert (folder, rest.rstrip()) == (place, message.rstrip())
+    assert stamp.startswith(f"X-Nbcli: {label}; probability=".encode())
+    before = Path("mail.nb").read_bytes()
+    nbcli("learn", f"--{label}", place, "-m", "mail.nb")
+    assert Path("mail.nb").read_bytes() == before
+
+
+@needs("procmail")
+def test_procmail_delivers_untouched_mail_when_the_model_is_missing(spam):
+    folder, delivered = deliver(spam)
+    assert (folder, delivered.rstrip()) == ("Maildir", spam.rstrip())

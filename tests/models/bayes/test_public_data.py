@@ -1,0 +1,83 @@
+"""Accuracy with default settings, and files as people download them."""
+
+import pytest
+
+from benchmarks.corpora import split_table, unpacked
+from nbcli import Classifier, Settings
+
+pytestmark = pytest.mark.filterwarnings("ignore::nbcli.NbcliWarning")
+
+
+def errors(result):
+    return round(result.documents * (1 - result.accuracy))
+
+
+def test_spamassassin_by_train_and_by_learn_alone(spamassassin):
+    learner = Classifier()
+    for label in ("spam", "ham"):
+        learner.learn(spamassassin / "train" / label)
+    for model in (Classifier.train(spamassassin / "train"), learner):
+        result = model.evaluate(spamassassin / "test")
+        assert result.documents == 1873
+        assert errors(result) <= 16 and result.log_loss <= 0.030
+        words = {one.feature for one in model.inspect(label="spam")}
+        assert {"please", "click", "remove"} <= words
+
+
+def test_sms(data):
+    result = Classifier.train(data / "sms/train.csv").evaluate(data / "sms/test.csv")
+    assert errors(result) <= 21 and result.log_loss <= 0.045
+
+
+def test_chinese_headlines(data):
+    model = Classifier.train(data / "thucnews/train.csv")
+    assert model.evaluate(data / "thucnews/test.csv").accuracy >= 0.87
+    assert {"大学", "学生"} <= {one.feature for one in model.inspect(label="education")}
+
+
+def test_newsgroups(data, tmp_path):
+    news = unpacked(data, "20news", tmp_path)
+    assert Classifier.train(news / "train").evaluate(news / "test").accuracy >= 0.875
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "accuracy"),
+    [
+        ("iris", "species", 0.95),
+        ("wine", None, 0.98),
+        ("mushroom", None, 0.95),
+        ("house-votes-84", None, 0.89),
+        ("penguins", "species", 0.98),
+    ],
+)
+def test_small_tables(data, tmp_path, name, target, accuracy):
+    train, test = split_table(data / "tables" / f"{name}.csv", tmp_path)
+    assert Classifier.train(train, target=target).evaluate(test).accuracy >= accuracy
+
+
+@pytest.mark.parametrize(("kind", "accuracy"), [(None, 0.829), ("binned", 0.84)])
+def test_adult(data, kind, accuracy):
+    model = Classifier.train(data / "tables/adult-train.csv", settings=Settings(kind))
+    assert model.evaluate(data / "tables/adult-test.csv").accuracy >= accuracy
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "rows", "columns"),
+    [
+        ("sms/spam.csv", "v1", 5572, 1),
+        ("sms/SMSSpamCollection", "1", 5574, 1),
+        ("tables/as-found/watermelon-gbk.csv", "好瓜", 17, 8),
+        ("tables/as-found/wine-no-header.csv", "14", 178, 13),
+    ],
+)
+def test_files_as_found(nbcli, data, name, target, rows, columns):
+    [summary] = nbcli("train", data / name, "--target", target, "--format", "jsonl").records
+    assert (summary["documents"], len(summary["columns"])) == (rows, columns)
+    [result] = nbcli("evaluate", data / name, "--target", target, "--format", "jsonl").records
+    assert result["documents"] == rows and result["accuracy"] > 0.8
+
+
+def test_labels_with_a_full_stop_are_not_scored_as_wrong(nbcli, data):
+    nbcli("train", data / "tables/adult-test.csv")
+    result = nbcli("evaluate", data / "tables/as-found/adult.test", code=1)
+    assert '"<=50K."' in result.err and not result.out

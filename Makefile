@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench reference clean
+.PHONY: demo test lint bench docs clean
 
 demo: $(VENV)/has-nbcli
 	mkdir -p build
@@ -26,8 +26,8 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 bench: $(VENV)/has-test
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
 
-reference: $(VENV)/has-nbcli
-	$(BIN)/python -m tests.reference > docs/commands.md
+docs: $(VENV)/has-test
+	$(BIN)/python -m tests.manual
 
 clean:
 	rm -rf $(VENV) build dist

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import IntEnum
 from itertools import islice
+from types import UnionType
+from typing import Any
 
 
 class ExitCode(IntEnum):
@@ -74,6 +76,22 @@ def skips_counted() -> Iterator[Sized]:
         yield skips
     finally:
         _skips.reset(token)
+
+
+def at_least(least: int, value: int, flag: str) -> int:
+    """For Python's callers, whose numbers the command line hasn't checked."""
+    if value < least:
+        raise UsageError(f"{flag} {value}: give {least} or more.")
+    return value
+
+
+def iterated(inputs: object, single: type | UnionType) -> Iterable[Any]:
+    """The inputs of a method that takes one of the type `single`, or an iterable of them."""
+    if isinstance(inputs, single):
+        return [inputs]
+    if not isinstance(inputs, Iterable):
+        raise UsageError(f"can't read a {type(inputs).__name__}. Give a path, or the data itself.")
+    return inputs
 
 
 def quoted(text: str, most: int = 60) -> str:

@@ -53,8 +53,8 @@ def _root(
     \b
     Example:
       nbcli train --ham ~/Maildir --spam ~/Maildir/.Junk
-      nbcli predict new.eml
-      nbcli explain new.eml
+      nbcli predict message.eml
+      nbcli explain message.eml
     """
 
 

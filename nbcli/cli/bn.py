@@ -2,8 +2,8 @@
 
 \b
 Example:
-  nbcli bn query sample_data/bn/disease.yaml --given test=positive
-  nbcli bn fit patients.csv -o learnt.yaml
+  nbcli bn query disease.yaml --given test=positive
+  nbcli bn fit garden.csv -o learnt.yaml
 """
 
 from pathlib import Path
@@ -97,8 +97,8 @@ def query(
 
     \b
     Example:
-      nbcli bn query sample_data/bn/disease.yaml --given test=positive
-      nbcli bn query sample_data/bn/sprinkler.yaml rain --do sprinkler=on
+      nbcli bn query disease.yaml --given test=positive
+      nbcli bn query sprinkler.yaml rain --do sprinkler=on
     """
     evidence, settings = _findings("--given", given), _findings("--do", do)
     network = _load(net)
@@ -113,7 +113,7 @@ def decode(net: Net, given: Given = None, *, output: RowsOutput) -> None:
 
     \b
     Example:
-      nbcli bn decode sample_data/bn/sprinkler.yaml --given grass=wet
+      nbcli bn decode sprinkler.yaml --given grass=wet
     """
     evidence = _findings("--given", given)
     output.write(reports.assignment(_load(net).decode(given=evidence)))
@@ -133,7 +133,7 @@ def predict(
 
     \b
     Example:
-      nbcli bn predict sample_data/bn/sprinkler.yaml sample_data/bn/garden.csv --target rain
+      nbcli bn predict sprinkler.yaml garden.csv --target rain
     """
     network = _load(net)
     results = network.predict(or_stdin(paths), target=target, reading=reading)
@@ -167,8 +167,8 @@ def fit(
 
     \b
     Example:
-      nbcli bn fit sample_data/bn/garden.csv --from sample_data/bn/garden-graph.yaml -o net.yaml
-      nbcli bn fit sample_data/bn/garden.csv --structure tan --target rain -o tan.yaml
+      nbcli bn fit garden.csv --from garden-graph.yaml -o net.yaml
+      nbcli bn fit garden.csv --structure tan --target rain -o tan.yaml
     """
     from nbcli import Network
     from nbcli.files.networks.formats import check_destination
@@ -200,7 +200,7 @@ def sample(
 
     \b
     Example:
-      nbcli bn sample sample_data/bn/sprinkler.yaml --count 1000 -o days.csv
+      nbcli bn sample sprinkler.yaml --count 1000 -o days.csv
     """
     evidence, network = _findings("--given", given), _load(net)
     rows = network.sample(count, given=evidence, seed=seed)
@@ -223,9 +223,9 @@ def inspect(
 
     \b
     Example:
-      nbcli bn inspect sample_data/bn/sprinkler.yaml
-      nbcli bn inspect sample_data/bn/sprinkler.yaml --independent rain sprinkler --given cloudy
-      nbcli bn inspect sample_data/bn/sprinkler.yaml -o sprinkler.html
+      nbcli bn inspect sprinkler.yaml
+      nbcli bn inspect sprinkler.yaml --independent rain sprinkler --given cloudy
+      nbcli bn inspect sprinkler.yaml -o sprinkler.html
     """
     as_dot = output.chosen_format == "dot"
     if given and (not independent or any("=" in name for name in given)):
@@ -248,7 +248,7 @@ def convert(net: Net, destination: Destination, quiet: Quiet = False) -> None:
 
     \b
     Example:
-      nbcli bn convert sample_data/bn/sprinkler.yaml -o sprinkler.bif
+      nbcli bn convert sprinkler.yaml -o sprinkler.bif
     """
     output_for(None, None, quiet)
     _load(net).save(destination)

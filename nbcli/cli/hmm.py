@@ -1,4 +1,10 @@
-"""Markov chains and hidden Markov models, from YAML specs or fitted to sequences."""
+"""Markov chains and hidden Markov models, from YAML specs or fitted to sequences.
+
+\b
+Example:
+  echo 6 6 2 6 1 | nbcli hmm decode casino.yaml
+  nbcli hmm fit tagged.tsv --target 2 -o tagger.yaml
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -70,7 +76,7 @@ def decode(
     \b
     Example:
       echo "I am learning" | nbcli hmm decode tagger.yaml
-      nbcli hmm decode regimes.yaml flow.csv --column volume
+      nbcli hmm decode machine.yaml power.tsv --column watts
     """
     output.write(reports.decodings(_load(spec).decode(or_stdin(paths), chars=chars, **layout)))
 
@@ -139,9 +145,9 @@ def fit(
 
     \b
     Example:
-      nbcli hmm fit flow.csv --column volume --states 2 --emissions gaussian -o regimes.yaml
-      nbcli hmm fit train.conllu --target upos --order 2 -o tagger.yaml
-      nbcli hmm fit days.txt --chain -o weather.yaml
+      nbcli hmm fit power.tsv --column watts --states 2 --emissions gaussian -o regimes.yaml
+      nbcli hmm fit tagged.tsv --target 2 --order 2 -o tagger.yaml
+      nbcli hmm fit days.txt --chain -o days.yaml
     """
     from nbcli import HMM
     from nbcli.files.model_file import is_model
@@ -187,7 +193,7 @@ def evaluate(
 
     \b
     Example:
-      nbcli hmm evaluate tagger.yaml test.conllu --target upos
+      nbcli hmm evaluate tagger.yaml tagged.tsv --target 2
     """
     output.write(reports.accuracy(_load(spec).evaluate(or_stdin(paths), target=target, **layout)))
 

@@ -38,7 +38,7 @@ def train(
     \b
     Example:
       nbcli train --ham ~/Maildir --spam ~/Maildir/.Junk -m mail.nb
-      nbcli train penguins.csv --target species
+      nbcli train fruit.csv --target fruit
     """
     from nbcli import Classifier
     from nbcli.models.bayes.storage import check_replaceable
@@ -81,7 +81,7 @@ def evaluate(
     \b
     Example:
       nbcli evaluate test/ -m mail.nb
-      nbcli evaluate penguins.csv --target species --folds 5
+      nbcli evaluate fruit.csv --target fruit --folds 5
     """
     from nbcli import Classifier
     from nbcli.report.evaluations import evaluation

@@ -7,7 +7,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from nbcli.errors import InputError, UsageError, listed, note, quoted
+from nbcli.errors import InputError, UsageError, iterated, listed, note, quoted
 from nbcli.files.sequences import text
 from nbcli.files.sequences.observed import BLANK, Observed, Request
 from nbcli.files.sequences.tabular import table_sequences
@@ -37,7 +37,7 @@ def read_sequences(inputs: Inputs, request: Request) -> text.Batches:
         raise UsageError(f"no format {quoted(str(request.reading.input_format))}. Use {choices}.")
     if len(request.columns) > 1 and not request.numeric:
         raise UsageError("only Gaussian emissions take several columns. Give one --column.")
-    sources: Iterable[Any] = [inputs] if isinstance(inputs, str | Path) else inputs
+    sources = iterated(inputs, str | Path)
     if getattr(sources, "ndim", 0):
         sources = [sources]
     for kind, group in groupby(enumerate(sources, 1), lambda pair: _kind(pair[1])):
@@ -59,7 +59,7 @@ def _kind(source: object) -> type | None:
 
 def _held(number: int, source: Any, request: Request) -> Iterable[Observed]:
     if not isinstance(source, str):
-        return _given(number, source)
+        return _given(number, iterated(source, str))
     name = "text" if number == 1 else f"text {number}"
     return chain.from_iterable(_text_sequences(iter([source.splitlines()]), name, "", request))
 

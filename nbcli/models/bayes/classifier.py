@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from nbcli.errors import ModelError, UsageError, skips_counted
+from nbcli.errors import ModelError, UsageError, at_least, skips_counted
 from nbcli.files.reading import DETECT, Reading
 from nbcli.models.bayes import scoring, storage
 from nbcli.models.bayes.batches import Batch, batches_from
@@ -127,9 +127,9 @@ class Classifier:
         """The `top` features that decided each document, or all of them for 0."""
         from nbcli.models.bayes.explaining import explanations
 
-        counts = self._ready()
+        counts, top = self._ready(), at_least(0, top, "--top")
         batches = _batches(Corpus(inputs, reading, counts.schema))
-        return (one for batch in batches for one in explanations(counts, batch, _count(top, "top")))
+        return (one for batch in batches for one in explanations(counts, batch, top))
 
     def inspect(
         self,
@@ -145,7 +145,7 @@ class Classifier:
         counts, labels = self._known().counts, self.labels
         every = range(len(labels))
         classes = every if label is None else [scoring.class_number(labels, label, "--label")]
-        return features(counts, classes, _count(top, "top"), field, word)
+        return features(counts, classes, at_least(0, top, "--top"), field, word)
 
     def summary(self) -> Summary:
         from nbcli.records.summary import Summary
@@ -266,7 +266,7 @@ class Classifier:
         from nbcli.records.summary import Pruning
 
         features, size = self.summary().features, storage.size_of(self._known())
-        self._model = pruned(self._known(), _count(min_count, "min-count"))
+        self._model = pruned(self._known(), at_least(1, min_count, "--min-count"))
         return Pruning(features, self.summary().features, size, storage.size_of(self._model))
 
     def filter(self, message: bytes, *, threshold: Threshold = None) -> bytes:
@@ -295,9 +295,3 @@ def _batches(corpus: Corpus) -> Iterator[Batch]:
         yield batch
     if batch is None:
         raise no_documents()
-
-
-def _count(value: int, flag: str) -> int:
-    if value < 0:
-        raise UsageError(f"--{flag} {value}: give 0 or more.")
-    return value

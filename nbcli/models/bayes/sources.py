@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from nbcli.errors import InputError, UsageError, listed, quoted, skip
+from nbcli.errors import InputError, UsageError, iterated, listed, quoted, skip
 from nbcli.files.messages import Message, Source, content_of
 from nbcli.files.reading import Reading
 from nbcli.files.streams import STDIN, checked_encoding, suffix_of
@@ -58,7 +58,7 @@ class Sources:
         self._columns = {column.casefold() for column in [*columns, *LABEL_COLUMNS]}
         table_options = (reading.delimiter, reading.header, reading.decimal, reading.id_column)
         self._tables_only = tables_only or any(option is not None for option in table_options)
-        inputs = [inputs] if isinstance(inputs, str | bytes | os.PathLike | Mapping) else inputs
+        inputs = iterated(inputs, str | bytes | os.PathLike | Mapping)
         self._stream: Iterable[Source | Message | Rows] = self._expanded(inputs)
         self.size = 0
         if isinstance(inputs, Sequence):  # A generator may be too long to hold.

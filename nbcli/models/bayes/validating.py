@@ -9,7 +9,7 @@ import numpy as np
 from nbcli import progress
 from nbcli.engine.bayes.arrays import Indices
 from nbcli.engine.bayes.metrics import stratified_folds
-from nbcli.errors import InputError, UsageError, counted, note, quoted, skip
+from nbcli.errors import InputError, at_least, counted, note, quoted, skip
 from nbcli.files.mail.message import mail_time
 from nbcli.files.tables.cells import category_key
 from nbcli.models.bayes.batches import Batch, Gatherer, joined, messages_of, parsed
@@ -53,8 +53,8 @@ class _Data(NamedTuple):
 def cross_validated(
     corpus: Corpus, min_count: int, folds: int, seed: int, workers: Workers
 ) -> tuple[list[Scored], list[str]]:
-    if folds < 2:
-        raise UsageError(f"--folds {folds}: give 2 or more.")
+    at_least(2, folds, "--folds")
+    at_least(0, seed, "--seed")
     data, labels, _ = _gathered(corpus, min_count, dated=False)
     if folds > len(data.classes):
         raise InputError(

@@ -1,5 +1,6 @@
 """The public face of a Bayesian network."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
@@ -12,7 +13,7 @@ import numpy as np
 from nbcli.engine.networks import exact, sampling
 from nbcli.engine.networks.graph import Evidence, Net, normalised
 from nbcli.engine.networks.plans import TooLargeError
-from nbcli.errors import InputError, ModelError, UsageError, note
+from nbcli.errors import InputError, ModelError, UsageError, at_least, note
 from nbcli.files.networks.formats import read_network, write_network
 from nbcli.files.networks.variables import Variable
 from nbcli.files.reading import DETECT, Reading
@@ -52,11 +53,11 @@ class Network:
         self._graph = Net(parents, tables)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a YAML spec, or a BIF, XMLBIF or Hugin file. Any may be gzipped."""
         return cls(read_network(Path(path)), str(path))
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Write YAML or BIF, as the name's ending says."""
         write_network(Path(path), self._variables)
 
@@ -78,6 +79,7 @@ class Network:
 
         method = chosen_structure(start is not None, structure, target)
         alpha = chosen_alpha(smoothing, alpha) or 1.0
+        at_least(0, seed, "--seed")
         graph = None
         if isinstance(start, Network):
             graph = start._variables
@@ -156,7 +158,7 @@ class Network:
         names, states = self.variables, [np.array(some, object) for some in self._names.states]
         with _advising("Give other evidence, or estimate each variable with bn query --samples."):
             self._check_possible(net, evidence, exact.marginals(net, [], evidence)[1])
-            for codes in sampling.samples(net, evidence, count, seed):
+            for codes in sampling.samples(net, evidence, count, at_least(0, seed, "--seed")):
                 columns = [some[column] for some, column in zip(states, codes.T, strict=True)]
                 for row in zip(*columns, strict=True):
                     yield dict(zip(names, row, strict=True))
@@ -213,6 +215,8 @@ class Network:
     def _estimate(
         self, net: Net, targets: list[int], evidence: Evidence, samples: int, seed: int
     ) -> sampling.Estimate:
+        at_least(1, samples, "--samples")
+        at_least(0, seed, "--seed")
         estimate = sampling.likelihood_weighting(net, targets, evidence, samples, seed)
         if estimate is None:
             if exact.surely_impossible(net, evidence):

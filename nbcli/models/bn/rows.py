@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nbcli.engine.networks.graph import BLANK, Codes
-from nbcli.errors import UsageError, listed, note, quoted
+from nbcli.errors import UsageError, iterated, listed, note, quoted
 from nbcli.files.reading import Reading
 from nbcli.files.tables.cells import category_key, is_missing
 from nbcli.files.tables.reader import open_table, table_of
@@ -24,7 +24,7 @@ _MOST_CELLS_REMEMBERED = 20_000
 
 def tables_of(inputs: Inputs, reading: Reading, expected: Collection[str]) -> Iterator[Table]:
     """A table for each path, and one for each run of mappings."""
-    items: Iterable[Any] = [inputs] if isinstance(inputs, Path | Mapping | str) else inputs
+    items = iterated(inputs, Path | Mapping | str)
     for are_rows, run in groupby(items, lambda item: isinstance(item, Mapping)):
         if are_rows:
             yield table_of(run)

@@ -1,10 +1,11 @@
 """The public class."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from nbcli.errors import ModelError, UsageError, quoted
+from nbcli.errors import ModelError, UsageError, at_least, quoted
 from nbcli.files.reading import DETECT, Reading
 from nbcli.files.sequences.observed import Request
 from nbcli.files.sequences.reader import Inputs
@@ -32,10 +33,10 @@ class HMM:
         self._machine = Machine(_spec)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | os.PathLike[str]) -> Self:
         return cls(read_spec(Path(path), inspecting.only_stationary))
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Write the spec atomically, at full precision."""
         write_spec(Path(path), spec_lines(self._machine.spec))
 
@@ -78,7 +79,7 @@ class HMM:
         _check_options(ways, options)
         _check_values(emissions, order, restarts, iterations, tolerance)
         request = _request(chars, column, reading, target)
-        search = fitting.Search(restarts, iterations, tolerance, seed)
+        search = fitting.Search(restarts, iterations, tolerance, at_least(0, seed, "--seed"))
         if states is not None:
             spec, fit = fitting.fit_unlabelled(
                 inputs, request, states, order or 1, emissions, search
@@ -130,8 +131,7 @@ class HMM:
         reading: Reading = DETECT,
     ) -> Iterator[Posterior]:
         """P(state) at each position and `ahead` more, given all or, if `filtered`, the past."""
-        if ahead < 0:
-            raise UsageError(f"--ahead {ahead}: choose 0 or more.")
+        at_least(0, ahead, "--ahead")
         for batch in self._machine.batches(inputs, _request(chars, column, reading)):
             yield from decoding.posteriors(self._machine, batch, filtered, ahead)
 
@@ -148,7 +148,7 @@ class HMM:
         """Random sequences of `length` steps, or fewer if the model has an end."""
         if not 1 <= length <= sampling.LONGEST_SAMPLE:
             raise UsageError(f"--length {length}: choose from 1 to {sampling.LONGEST_SAMPLE:,}.")
-        return sampling.samples(self._machine, length, count, seed)
+        return sampling.samples(self._machine, length, count, at_least(0, seed, "--seed"))
 
     def inspect(self) -> ChainSummary:
         """The chain's classes, their stationary distributions, and absorption into them."""
@@ -197,4 +197,4 @@ def _check_values(
         ("--tolerance", tolerance),
     ):
         if value is not None and not value >= 0:
-            raise UsageError(f"{flag} {value}: choose 0 or more.")
+            raise UsageError(f"{flag} {value}: give 0 or more.")

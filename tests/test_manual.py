@@ -1,0 +1,58 @@
+import re
+import shutil
+
+import pytest
+
+from tests import manual
+
+OUTDATED = "the docs are out of date: run make docs"
+
+
+@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path):
+    assert manual.as_run(page, tmp_path) == page.read_text(), OUTDATED
+
+
+def test_the_reference_is_the_commands_help():
+    assert manual.reference() == manual.REFERENCE.read_text(), OUTDATED
+
+
+@pytest.mark.parametrize("group", ["", "hmm", "bn"])
+def test_every_command_has_an_example_that_runs(group, tmp_path):
+    manual.furnish(tmp_path)
+    for file in tmp_path.glob("sample_data/*/*.*"):
+        shutil.copy(file, tmp_path)
+    shutil.copy("new/prize.eml", "message.eml")
+    script = {
+        "": [
+            "cp -r sample_data/mail/train test",
+            "nbcli learn --ham new/agenda.eml -m home.nb",
+            "nbcli learn --spam new/prize.eml -m work.nb",
+        ],
+        "hmm": [
+            "nbcli hmm fit tagged.tsv --target 2 -o tagger.yaml",
+            "nbcli hmm sample machine.yaml --length 99 | sed 1s/observation/watts/ > power.tsv",
+            "echo sunny rainy rainy sunny > days.txt",
+        ],
+        "bn": [],
+    }[group]
+    for words in manual.command_names():
+        if {"hmm", "bn"} & set(words) == {group} - {""}:
+            [example] = re.findall(r"Example:\n((?: +\S.*\n)+)", manual.help_of(words))
+            script += [] if words == ("serve",) else [example]  # It runs until it is stopped.
+    assert manual.on_terminal("\n".join(script), tmp_path)
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    for page in [*manual.PAGES, manual.REFERENCE]:
+        for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (name or page.name)).read_text())
+            assert anchor in ["", *(one.lower().replace(" ", "-") for one in headings)], page
+    readme = manual.PAGES[0].read_text()
+    assert all(f"(docs/{page.name})" in readme for page in manual.ROOT.glob("docs/*.md"))
+
+
+def test_files_that_the_architecture_names_exist():
+    named = re.findall(r"`(\w+/[\w/]+\.py)`", (manual.ROOT / "docs/architecture.md").read_text())
+    assert named
+    assert [name for name in named if not (manual.ROOT / "nbcli" / name).exists()] == []

@@ -48,11 +48,21 @@ def help_of(words):
 
 
 def reference():
-    sections = [
-        f"## {' '.join(['nbcli', *words])}\n\n```text\n{help_of(words)}```\n"
-        for words in command_names()
-    ]
-    return "\n".join([_PREAMBLE, *sections])
+    """Each command's help. An option that is worded alike in several is spelt out in the first."""
+    sections, described = [_PREAMBLE], set()
+    for words in command_names():
+        text, repeated = help_of(words), []
+        for option in re.finditer(r"(?m)^  (?:-\w, )?(--[\w-]+).*\n(?: {10,}.*\n)*", text):
+            if (wording := " ".join(option[0].split())) in described:
+                text = text.replace(option[0], "")
+                repeated.append(option[1])
+            described.add(wording)
+        text = re.sub(r"\nOptions:\n(?! )", "", text)
+        section = f"## {' '.join(['nbcli', *words])}\n\n```text\n{text}```\n"
+        if shared := [f"`{flag}`" for flag in repeated if flag != "--help"]:
+            section += f"\nAs above: {', '.join(shared)}.\n"
+        sections.append(section)
+    return "\n".join(sections)
 
 
 def furnish(home):
@@ -111,7 +121,12 @@ def as_run(page, home):
 
     text = BLOCK.sub(run, page.read_text())
     if program:
-        subprocess.run([sys.executable, "-c", "\n".join(program)], cwd=home, check=True)
+        subprocess.run(
+            [sys.executable, "-c", "\n".join(program)],
+            cwd=home,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
     return text
 
 

@@ -49,9 +49,9 @@ def serve(
     threshold: Thresholds = None,
     quiet: Quiet = False,
 ) -> None:
-    """Give filter's verdicts to spamc and mail servers, in SpamAssassin's spamd protocol.
+    """Give filter's verdicts to spamc and mail servers.
 
-    It notices when the model is replaced, and stops on SIGTERM.
+    It speaks SpamAssassin's spamd protocol, notices a replaced model, and stops on SIGTERM.
 
     \b
     Example:

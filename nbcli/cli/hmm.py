@@ -1,4 +1,4 @@
-"""Markov chains and hidden Markov models, from YAML specs or fitted to sequences.
+"""Markov chains and hidden Markov models: for sequences.
 
 \b
 Example:

@@ -89,7 +89,7 @@ def inspect(
     word: Annotated[str | None, Option("--word", metavar="WORD", help="Look one word up.")] = None,
     output: PageOutput,
 ) -> None:
-    """Show a model's classes and settings, its top words and its tables.
+    """Show a model's classes, settings, top words and tables.
 
     \b
     Example:

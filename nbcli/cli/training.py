@@ -76,7 +76,7 @@ def evaluate(
     jobs: Jobs = None,
     cluster: Cluster = None,
 ) -> None:
-    """Measure a model on labelled documents, or cross-validate settings.
+    """Measure a model on labelled documents, or cross-validate.
 
     \b
     Example:

@@ -55,7 +55,7 @@ def token_spans(text: bytearray, headers_from: int) -> Spans:
     lengths = np.flatnonzero(breaks & (before != _SPACE)) - starts
     starts += 1
     kept = lengths <= LONGEST_TOKEN
-    starts, lengths = starts.compress(kept), lengths.compress(kept)
+    starts, lengths = starts[kept], lengths[kept]  # With so few dropped, this beats `compress`.
     return Spans(starts, lengths, roles.take(starts) == _ALONE)
 
 

@@ -14,7 +14,7 @@ from nbcli.records.document import Document
 from nbcli.text.features import batches_of
 
 MOST_DOCUMENTS = 3000
-_MOST_CHARACTERS = 4 << 20
+_MOST_CHARACTERS = 3 << 20  # More gained nothing in cross-validation.
 _LONGEST_TEXT = 1 << 15
 
 

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,24 +60,47 @@ class Message(NamedTuple):
 
 
 class Boxed(NamedTuple):
-    """A message still as its mbox holds it. Another process can read it again by its place."""
+    """A message still as its mbox holds it."""
 
     id: str
     label: str | None
-    raw: bytes | None
+    raw: bytes
     path: str | None  # None if it came through a pipe or gzip
     offset: int
-    size: int
 
     def unboxed(self) -> Message:
-        raw = self.raw
-        if raw is None:
-            with open_bytes(Path(str(self.path))) as stream:
-                stream.seek(self.offset)
-                raw = stream.read(self.size)
-            if len(raw) < self.size or not raw.startswith(b"From "):
-                raise InputError(f"{self.id}: the mbox changed while it was read. Try again.")
-        return Message(self.id, self.label, canonical(raw))
+        return Message(self.id, self.label, canonical(self.raw))
+
+
+class Stretch:
+    """Neighbours in an mbox, without their bytes: another process reads them by their place."""
+
+    def __init__(self, first: Boxed) -> None:
+        self._path, self._label = first.path, first.label
+        self.ids = [first.id]
+        self._bounds = [first.offset, first.offset + len(first.raw)]
+
+    @property
+    def size(self) -> int:
+        return self._bounds[-1] - self._bounds[0]
+
+    def takes(self, boxed: Boxed) -> bool:
+        """Add the message if it is the next one."""
+        if (boxed.path, boxed.label, boxed.offset) != (self._path, self._label, self._bounds[-1]):
+            return False
+        self.ids.append(boxed.id)
+        self._bounds.append(boxed.offset + len(boxed.raw))
+        return True
+
+    def messages(self) -> Iterator[Message]:
+        with open_bytes(Path(str(self._path))) as stream:
+            stream.seek(self._bounds[0])
+            for name, (begin, end) in zip(self.ids, pairwise(self._bounds), strict=True):
+                raw = stream.read(end - begin)
+                if len(raw) == end - begin and raw.startswith(b"From "):
+                    yield Message(name, self._label, canonical(raw))
+                else:
+                    skip(f"{name}: the mbox changed while it was read. Try again.")
 
 
 def messages_in(source: Source, encoding: str | None) -> Iterator[Message | Boxed]:
@@ -114,7 +137,7 @@ def _mbox_messages(
         if raw is None:
             skip(f"{name}: {TOO_LARGE}")
         else:
-            yield Boxed(name, source.label, raw, path, offset, len(raw))
+            yield Boxed(name, source.label, raw, path, offset)
 
 
 def content_of(

@@ -103,11 +103,12 @@ def _local_pool(size: int, shared: object) -> Iterator[Pool]:
     )
 
     def submit(function: Callable[[Any, Any], Any], task: object) -> Pending:
-        with _interrupts_held():
-            pending: Pending = executor.submit(_run_task, function, task)
+        pending: Pending = executor.submit(_run_task, function, task)
         return pending
 
     try:
+        with _interrupts_held():
+            executor.submit(int)  # The workers start up while the first task is being prepared.
         yield Pool(size, submit)
     except loky.BrokenProcessPool:
         raise NbcliError(

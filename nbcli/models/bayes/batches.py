@@ -7,7 +7,7 @@ import numpy as np
 
 from nbcli.engine.bayes.arrays import Indices
 from nbcli.errors import InputError, skip
-from nbcli.files.messages import Boxed, Message, Source, messages_in
+from nbcli.files.messages import Boxed, Message, Source, Stretch, messages_in
 from nbcli.models.bayes.fields.base import Values
 from nbcli.records.document import Document
 from nbcli.text.features import BATCH_CHARACTERS, MOST_DOCUMENTS
@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 
 
 # A piece of work that can be handed to another process.
-Piece = Source | Boxed | Message | Batch
+Piece = Source | Stretch | Boxed | Message | Batch
 
 
 def objects(items: Iterable[object]) -> Values:
@@ -40,15 +40,19 @@ def joined(batches: Sequence[Batch]) -> Batch:
     )
 
 
-def messages_of(piece: Source | Boxed | Message, encoding: str | None) -> Iterator[Message]:
+def messages_of(
+    piece: Source | Stretch | Boxed | Message, encoding: str | None
+) -> Iterator[Message]:
     if isinstance(piece, Message):
         yield piece
+    elif isinstance(piece, Boxed):
+        yield piece.unboxed()
     elif isinstance(piece, Source):
         for found in messages_in(piece, encoding):
             yield from messages_of(found, encoding)
     else:
         try:
-            yield piece.unboxed()
+            yield from piece.messages()
         except InputError as error:
             skip(str(error))
 

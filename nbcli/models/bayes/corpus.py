@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from nbcli.errors import InputError, UsageError, listed, quoted, skip
 from nbcli.files.mail.message import text_document
-from nbcli.files.messages import Boxed, Message, Source, messages_in
+from nbcli.files.messages import Boxed, Message, Source, Stretch, messages_in
 from nbcli.files.reading import Reading
 from nbcli.files.streams import line_blocks
 from nbcli.models.bayes.batches import Batch, Piece, objects
@@ -119,13 +119,12 @@ class Corpus:
         """The pieces in groups for workers, with paths in place of whatever they can read."""
         shard: list[Piece] = []
         size = carried = 0
-        for piece in self.pieces():
-            if isinstance(piece, Boxed) and piece.path:
-                piece = piece._replace(raw=None)
-            elif not isinstance(piece, Source):
-                carried += _size_of(piece)
+        for piece in _by_place(self.pieces(), min(shard_bytes, _SMALL_FILE)):
             shard.append(piece)
-            size += _size_of(piece) + _COST_OF_A_PIECE
+            if not isinstance(piece, Source | Stretch):
+                carried += _size_of(piece)
+            count = len(piece.ids) if isinstance(piece, Stretch) else 1
+            size += _size_of(piece) + count * _COST_OF_A_PIECE
             if size >= shard_bytes or carried >= _MOST_CARRIED:
                 yield shard
                 shard, size, carried = [], 0, 0
@@ -133,9 +132,25 @@ class Corpus:
             yield shard
 
 
+def _by_place(pieces: Iterator[Piece], stretch_bytes: int) -> Iterator[Piece]:
+    stretch: Stretch | None = None
+    for piece in pieces:
+        if stretch:
+            if isinstance(piece, Boxed) and stretch.size < stretch_bytes and stretch.takes(piece):
+                continue
+            yield stretch
+        stretch = Stretch(piece) if isinstance(piece, Boxed) and piece.path else None
+        if not stretch:
+            yield piece
+    if stretch:
+        yield stretch
+
+
 def _size_of(piece: Piece) -> int:
     if isinstance(piece, Batch):
         return _SMALL_FILE
+    if isinstance(piece, Boxed):
+        return len(piece.raw)
     return len(piece.content) if isinstance(piece, Message) else piece.size
 
 

@@ -14,7 +14,7 @@ LOWEST = float(np.finfo(np.float64).min)
 # Underflow loses under 1e-308. If every divisor and every possible state is above this, what
 # was lost can't reach the last digit of any result.
 _SAFE = 1e-100
-_CELLS_AT_ONCE = 1 << 16
+_CELLS_AT_ONCE = 1 << 14
 
 
 class UnderflowError(ArithmeticError):
@@ -26,6 +26,7 @@ class Scaled:
 
     def __init__(self, transitions: Floats) -> None:
         self._into = transitions.T
+        self.memory = _memory(transitions)
 
     def of(self, probabilities: Floats) -> Floats:
         return probabilities
@@ -83,10 +84,14 @@ class Logs:
     """Never underflows. A step visits only the transitions that aren't zero."""
 
     def __init__(self, transitions: Floats) -> None:
+        self.memory = _memory(transitions)
         # Column j lists the states that lead to j, padded with ones that don't.
         closed = transitions == 0
         most = max(1, len(closed) - int(closed.sum(axis=0).min()))
         self.sources = np.argsort(closed, axis=0, kind="stable")[:most].copy()
+        self._is_dense = most == len(closed)
+        if self._is_dense:  # Then a row is one source for all, and needn't be gathered.
+            self.sources.sort(axis=0)
         self.weights = log(np.take_along_axis(transitions, self.sources, axis=0))
 
     def of(self, probabilities: Floats) -> Floats:
@@ -114,6 +119,7 @@ class Logs:
         return log_sum(terms, axis)
 
     def plus(self, left: Floats, right: Floats) -> Floats:
+        """May overwrite `left`."""
         return log_plus(left, right)
 
     def advance(self, vectors: Floats) -> Floats:
@@ -135,9 +141,11 @@ class Logs:
         at_once = max(1, _CELLS_AT_ONCE // vectors.size)
         for first in range(0, len(self.sources), at_once):
             rows = slice(first, first + at_once)
-            terms = vectors.take(self.sources[rows], axis=-2)
-            terms += self.weights[rows, :, None]
-            yield rows, terms
+            if self._is_dense:
+                leaving = vectors[..., rows, None, :]
+            else:
+                leaving = vectors.take(self.sources[rows], axis=-2)
+            yield rows, leaving + self.weights[rows, :, None]
 
     def agree(self, left: Floats, right: Floats, tolerance: float) -> bool:
         return bool(np.allclose(left, right, rtol=tolerance, atol=tolerance))
@@ -157,17 +165,23 @@ class Best(Logs):
         return largest
 
     def plus(self, left: Floats, right: Floats) -> Floats:
-        return np.maximum(left, right)
+        return np.maximum(left, right, out=left)
 
     def predecessors(self, vectors: Floats, states: Indices) -> Indices:
         """The best state of each of n vectors from which to reach each of n states."""
         sources, each = self.sources.take(states, axis=1), np.arange(len(states))
-        scores = vectors[sources, each] + self.weights.take(states, axis=1)
+        leaving = vectors[:, : len(states)] if self._is_dense else vectors[sources, each]
+        scores = leaving + self.weights.take(states, axis=1)
         best: Indices = sources[scores.argmax(axis=0), each]
         return best
 
 
 Arithmetic = Scaled | Logs
+
+
+def _memory(transitions: Floats) -> float:
+    """Roughly, the share of a wrong start that outlasts one step. From 0 to 1."""
+    return max(0.0, 1 - float(transitions.min(axis=0).sum()))
 
 
 def log_sum(terms: Floats, axis: int) -> Floats:

@@ -93,6 +93,8 @@ def _solved(
 
     # A sum of logs that overflows is rightly the log of zero.
     with np.errstate(over="ignore", under="ignore"):
+        # numpy copies broadcast rows that are shorter than its buffer. This lasts for the block.
+        np.setbufsize(128)
         if steps.lengths.max() >= _SHORTEST_ONE_WAY and (order := one_way_order(chain.transitions)):
             return finished(OneWay(chain, table, steps, logs, order))
         if logs is not Best:

@@ -65,8 +65,9 @@ class Lockstep:
         packing = self._packing
         finals = self._vectors.take(packing.last_slots, axis=1)
         lasts = (finals + self._end).argmax(axis=0)
+        path = None
         for _ in range(_MOST_RETRACES):
-            path = self._traced(lasts)
+            path = self._traced(lasts, path)
             implied = self._implied_lasts(path)
             if (implied == lasts[packing.earlier]).all():
                 return packing.unpacked(path)
@@ -80,14 +81,18 @@ class Lockstep:
             lasts[packing.earlier[joint]] = links[lasts[packing.later[joint]]][joint]
         return packing.unpacked(self._traced(lasts))
 
-    def _traced(self, lasts: Indices) -> Indices:
+    def _traced(self, lasts: Indices, earlier: Indices | None = None) -> Indices:
+        """An `earlier` trace is changed only as far back as the new one differs from it."""
         assert isinstance(self._arithmetic, Best)
-        path, states, running = np.empty(len(self._totals), np.intp), lasts.copy(), 0
+        path = np.full(len(self._totals), -1) if earlier is None else earlier
+        states, running = lasts.copy(), 0
         for tick in reversed(self._packing.ticks):
             states[:running] = self._arithmetic.predecessors(
                 self._vectors[:, tick], states[:running]
             )
             running = tick.stop - tick.start
+            if (path[tick] == states[:running]).all():
+                break
             path[tick] = states[:running]
         return path
 

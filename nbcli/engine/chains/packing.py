@@ -1,5 +1,6 @@
 """Sequences cut into pieces and laid out time-major, so that one array operation steps them all."""
 
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -60,7 +61,10 @@ class Packing:
 
     def unpacked(self, values: NDArray[Value]) -> NDArray[Value]:
         """(..., slots) as (..., steps)."""
-        result = np.empty_like(values)
-        for row, packed in zip(np.atleast_2d(result), np.atleast_2d(values), strict=True):
-            row[self.step_at] = packed
-        return result
+        return values.take(self._slot_of, axis=-1, mode="clip")
+
+    @cached_property
+    def _slot_of(self) -> NDArray[np.intp]:
+        slots = np.empty_like(self.step_at)
+        slots[self.step_at] = np.arange(len(slots))
+        return slots

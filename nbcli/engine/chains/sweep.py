@@ -2,7 +2,7 @@
 
 A piece can't start until the one before it has ended. But most chains soon forget where they
 began, so each piece starts from a guess, and is run again from its neighbour's end until the two
-agree. If that is slow to happen, each piece's K x K transfer matrix gives the starts outright.
+runs meet. If that is slow to happen, each piece's K x K transfer matrix gives the starts outright.
 """
 
 from typing import NamedTuple
@@ -17,6 +17,7 @@ _SETTLED = 1e-12
 _SAME_BUT_FOR_ROUNDING = 1e-9
 _FEW_STATES = 3
 _STEPS_BETWEEN_RESCALES = 8
+_STEPS_BETWEEN_COMPARISONS = 8
 
 
 class Table(NamedTuple):
@@ -54,21 +55,24 @@ class Sweep:
         if not self._runs:
             self._run(priors)
             return
-        if states > _FEW_STATES:
-            priors[:, self._takers] = self._guesses()[:, self._givers]
+        # With few states the matrices are cheap, so a guess is tried only if it should do.
+        if states > _FEW_STATES or self._arithmetic.memory ** len(self._ticks) < _SETTLED:
+            priors[:, self._takers] = self._arithmetic.of(np.ones(1))
             # The matrices cost K passes. Each pass settles at least one more piece of a run.
             longest = max(map(len, self._runs))
-            for _ in range(longest if longest <= states else states // 2):
-                if self._rerun(priors, _SETTLED):
+            for number in range(longest if longest <= states else 1 + states // 2):
+                if self._rerun(priors, _SETTLED, may_meet=number > 0):
                     return
         self._transfer(priors)
         if not self._rerun(priors, _SAME_BUT_FOR_ROUNDING) and isinstance(self._arithmetic, Scaled):
             raise UnderflowError
 
-    def _rerun(self, priors: Floats, tolerance: float) -> bool:
+    def _rerun(self, priors: Floats, tolerance: float, may_meet: bool = False) -> bool:
         """Run, hand each piece's end on to the next, and say whether it started from there."""
         arithmetic = self._arithmetic
-        ends, starts = self._run(priors)[:, self._givers], priors[:, self._takers]
+        if (carried := self._run(priors, may_meet)) is None:
+            return True
+        ends, starts = carried[:, self._givers], priors[:, self._takers]
         priors[:, self._takers] = ends
         end_totals, start_totals = arithmetic.total(ends), arithmetic.total(starts)
         # A start needs only the right proportions. Its size is put right in the first total.
@@ -78,32 +82,27 @@ class Sweep:
         ends, starts = arithmetic.over(ends, end_totals), arithmetic.over(starts, start_totals)
         return arithmetic.agree(ends, starts, tolerance)
 
-    def _run(self, priors: Floats) -> Floats:
-        """Fill in `vectors` and `totals`, and return each piece's prior for the step after it."""
+    def _run(self, priors: Floats, may_meet: bool = False) -> Floats | None:
+        """Fill in `vectors` and `totals`, and return each piece's prior for the step after it.
+
+        Returns None on meeting the run before, whose remaining steps and ends then stand.
+        """
         arithmetic, carried = self._arithmetic, priors.copy()
-        for tick in self._ticks:
-            prior = carried[:, : tick.stop - tick.start]
-            after, self.totals[tick] = self._step(prior, tick, self.vectors[:, tick])
+        for number, tick in enumerate(self._ticks, 1):
+            prior, vectors = carried[:, : tick.stop - tick.start], self.vectors[:, tick]
+            compares = may_meet and number % _STEPS_BETWEEN_COMPARISONS == 0
+            before = vectors.copy() if compares else None
+            joint = arithmetic.times(prior, self._emissions(tick))
+            totals = self.totals[tick] = arithmetic.total(joint)
+            after = arithmetic.advance(arithmetic.over(joint, totals, out=vectors))
             arithmetic.check_step(prior, self._table.logs, self._columns[tick], after)
+            if before is not None and arithmetic.agree(vectors, before, _SETTLED):
+                return None
             prior[...] = after
         return carried
 
-    def _step(self, prior: Floats, tick: slice, out: Floats | None = None) -> tuple[Floats, Floats]:
-        arithmetic = self._arithmetic
-        joint = arithmetic.times(
-            prior, self._table.values.take(self._columns[tick], axis=1, mode="clip")
-        )
-        totals = arithmetic.total(joint)
-        return arithmetic.advance(arithmetic.over(joint, totals, out)), totals
-
-    def _guesses(self) -> Floats:
-        """Where each piece ends, judging by its last few steps."""
-        few = max(32, len(self._ticks) // 8)
-        carried = np.where(self._sizes > few, self._arithmetic.of(np.ones(1)), self._opening)
-        for tick in self._ticks[-few:]:
-            prior = carried[:, : tick.stop - tick.start]
-            prior[...] = self._step(prior, tick)[0]
-        return carried
+    def _emissions(self, tick: slice) -> Floats:
+        return self._table.values.take(self._columns[tick], axis=1, mode="clip")
 
     def _transfer(self, priors: Floats) -> None:
         """Set every piece's prior by running all pieces from each of the K states."""
@@ -127,9 +126,7 @@ class Sweep:
         arithmetic = self._arithmetic
         for number, tick in enumerate(self._ticks):
             rows = carried[..., : tick.stop - tick.start]
-            joint = arithmetic.times(
-                rows, self._table.values.take(self._columns[tick], axis=1, mode="clip")
-            )
+            joint = arithmetic.times(rows, self._emissions(tick))
             # The run that follows checks the result, so this may be careless of underflow.
             if number % _STEPS_BETWEEN_RESCALES == 0:
                 totals = arithmetic.total(joint)

@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from nbcli.errors import SkippedWarning
+from nbcli.files.messages import Source, Stretch, messages_in
 from nbcli.models import cluster as dask_backend
 from nbcli.models.workers import Workers
 from tests.writing import mail, mbox, random_mails, write
@@ -42,6 +44,18 @@ def test_two_jobs_give_the_same_bytes_as_one(nbcli, corpus, samples):
     assert everything(nbcli, "two", "-j", 2) == everything(nbcli, "one", "-j", 1)
     table = [samples / "tables/tickets.csv", "--target", "team", "--folds", 3]
     assert nbcli("evaluate", *table, "-j", 2) == nbcli("evaluate", *table, "-j", 1)
+
+
+def test_a_message_that_leaves_the_mbox_before_a_worker_reads_it_is_skipped():
+    mails = random_mails(3)
+    write("box.mbox", mbox(mails))
+    first, *others = messages_in(Source("box", "box.mbox", None, None, 1), None)
+    stretch = Stretch(first)
+    assert not stretch.takes(others[1])
+    assert all(map(stretch.takes, others))
+    write("box.mbox", mbox(mails[:2]))
+    with pytest.warns(SkippedWarning, match="box:3: the mbox changed"):
+        assert list(stretch.messages()) == [first.unboxed(), others[0].unboxed()]
 
 
 def test_workers_are_started_only_when_they_pay():

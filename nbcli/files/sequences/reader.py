@@ -1,6 +1,7 @@
 """Telling how a file lays its sequences out, and reading them in batches."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, groupby
 from numbers import Real
@@ -85,6 +86,7 @@ def _file_sequences(path: Path, request: Request) -> text.Batches:
 def _text_sequences(
     blocks: Iterator[list[str]], name: str, suffix: str, request: Request
 ) -> text.Batches:
+    blocks = ([unicodedata.normalize("NFC", line) for line in block] for block in blocks)
     form = request.reading.input_format or _SUFFIXES.get(suffix)
     if form is None:
         sample: list[str] = []

@@ -32,8 +32,10 @@ def table_sequences(table: Table, request: Request) -> list[Observed]:
         lines += block.lines
     if not lines:
         return []
-    if len(table.columns) == 1 and lines[-1] - lines[0] >= len(lines):
-        note(f"{table.name}: ignoring its empty lines. Write ? for a missing observation.")
+    if group is None:
+        groups = _runs(table, lines, are_sentences=target is not None and not request.numeric)
+    else:
+        groups = _groups(texts[group])
 
     values = np.concatenate(numbers) if request.numeric else None
     # A tagger tells "Bill" from "bill". Elsewhere they are one category, typed two ways.
@@ -41,7 +43,7 @@ def table_sequences(table: Table, request: Request) -> list[Observed]:
     labels = [] if target is None else _categories(texts[target], request, merge=True)
     names = [table.columns[at] for at in columns] if table.has_header and not is_sample else []
     sequences = []
-    for id_, rows in _groups(table.name, len(lines), None if group is None else texts[group]):
+    for id_, rows in groups:
         if problems and (bad := next((row for row in rows if row in problems), None)) is not None:
             skip(problems[bad])
             continue
@@ -70,9 +72,22 @@ def _columns(table: Table, request: Request, taken: set[int | None], is_sample: 
     return columns
 
 
-def _groups(name: str, count: int, ids: Sequence[str] | None) -> list[tuple[str, list[int]]]:
-    if ids is None:
-        return [(name, list(range(count)))]
+def _runs(table: Table, lines: list[int], are_sentences: bool) -> list[tuple[str, list[int]]]:
+    """One sequence, unless empty rows part tagged sentences, as they do in a file of tokens."""
+    breaks = np.flatnonzero(np.diff(lines) > 1) + 1
+    has_blocks = 1 < len(breaks) < len(lines) - 1
+    if has_blocks and are_sentences:
+        note(f"{table.name}: taking each empty row as the end of a sequence. If not, add --id.")
+        runs = np.split(np.arange(len(lines)), breaks)
+        return [(f"{table.name}:{number}", run.tolist()) for number, run in enumerate(runs, 1)]
+    if len(breaks) and len(table.columns) == 1:
+        note(f"{table.name}: ignoring its empty lines. Write ? for a missing observation.")
+    elif has_blocks:
+        note(f"{table.name}: ignoring its empty rows. To part it into sequences, add --id.")
+    return [(table.name, list(range(len(lines))))]
+
+
+def _groups(ids: Sequence[str]) -> list[tuple[str, list[int]]]:
     groups: dict[str, list[int]] = {}
     tidied = {id_: tidy(id_) for id_ in set(ids)}
     for row, id_ in enumerate(ids):

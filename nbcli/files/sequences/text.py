@@ -1,5 +1,6 @@
 """Sequences in text. Each reader turns blocks of lines into batches of sequences."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, count
 
@@ -14,6 +15,9 @@ Paragraph = list[tuple[int, str]]  # numbered lines
 CONLLU_COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _HEADINGS = frozenset(["word", "words", "token", "tokens", "form", "symbol", "observation"])
 _LABEL_HEADINGS = frozenset(["tag", "tags", "label", "pos", "upos", "xpos", "state", "ner"])
+# A # may be a token too, so it takes a space and a remark to make a comment.
+_COMMENT = re.compile(r"# (?=[^\t]*$).*(?: =|\w:) ")
+_IN_QUOTES = re.compile(r'"((?:[^"]|"")++)"')
 
 
 def lines(blocks: Blocks, name: str, request: Request) -> Batches:
@@ -90,7 +94,7 @@ def tokens(blocks: Blocks, name: str, request: Request) -> Batches:
     for paragraphs in _paragraphs(blocks):
         batch = []
         for paragraph in paragraphs:
-            rows = [(at, _cells(line)) for at, line in paragraph if not _is_comment(line)]
+            rows = [(at, _token_cells(line)) for at, line in paragraph if not _COMMENT.match(line)]
             if rows and not columns:
                 first = rows[0][1]
                 header = rows.pop(0)[1] if _is_header(first, request) else [""] * len(first)
@@ -121,9 +125,13 @@ def _cells(line: str) -> list[str]:
     return line.split("\t") if "\t" in line else line.split()
 
 
-def _is_comment(line: str) -> bool:
-    """A # may be a token too, so it takes a space and a remark to make a comment."""
-    return line.startswith("# ") and "\t" not in line and " = " in line
+def _token_cells(line: str) -> list[str]:
+    """Without the quotes that a spreadsheet adds. A quote on its own is a token."""
+    cells = _cells(line)
+    if '"' not in line:
+        return cells
+    found = map(_IN_QUOTES.fullmatch, cells)
+    return [m[1].replace('""', '"') if m else cell for cell, m in zip(cells, found, strict=True)]
 
 
 def _is_header(cells: list[str], request: Request) -> bool:

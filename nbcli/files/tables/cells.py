@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _MISSING = frozenset(["", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n"])
 _INVISIBLE = re.compile("[\x00\xad\u200b\u2060\ufeff]")
@@ -30,3 +31,11 @@ def column_key(name: str) -> str:
 
 def is_missing(cell: str) -> bool:
     return category_key(cell) in _MISSING
+
+
+def lookalikes(labels: Iterable[str]) -> list[list[str]]:
+    """Groups of labels that differ only in case, width or a full stop."""
+    groups: dict[str, set[str]] = {}
+    for label in labels:
+        groups.setdefault(category_key(label).rstrip("."), set()).add(label)
+    return [sorted(group) for group in groups.values() if len(group) > 1]

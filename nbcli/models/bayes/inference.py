@@ -17,6 +17,7 @@ _NUMBER_KINDS = ("gaussian", "binned")
 _TEXT_NAME = re.compile(r"(.*_)?(text|message|body|content|sentence|review|tweet|文本|内容|正文)")
 _ID_NAME = re.compile(r"(.*_)?(id|uuid|guid)|index|idx|no\.?|row|#|unnamed:.*|.*(编号|序号)")
 _CAMEL_ID = re.compile(r".*[a-z](Id|ID)")
+_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*\s?([^\d\s.,]{1,8})")
 _DATE = re.compile(
     r"(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
     r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?, \d{4})([ T]\d\d?:\d\d.*)?"
@@ -95,6 +96,11 @@ def _worded_contents(uses: Counter[str]) -> str:
 
 def _by_default(name: str, holds: str, kind: str | None, cells: Sequence[str]) -> Column:
     """The column with its usual kind, or with the bare --kind if that suits it."""
+    if holds in ("text", "categories", "identifiers") and (unit := _unit_of(cells)):
+        note(
+            f"column {quoted(name)} is not read as numbers, because of their unit {quoted(unit)}. "
+            "To measure with it, move the unit to the header."
+        )
     if holds in ("nothing", "dates", "identifiers"):
         note(
             f"ignoring column {quoted(name)}, which holds {holds}. "
@@ -117,6 +123,13 @@ def _by_default(name: str, holds: str, kind: str | None, cells: Sequence[str]) -
     if kind in (None, "weighted") or (is_count and any(cell[:1] == "-" for cell in cells)):
         return Column(name, "gaussian", "numbers")
     return Column(name, str(kind), "numbers")
+
+
+def _unit_of(cells: Sequence[str]) -> str | None:
+    """The one unit after many different numbers, as in "105.7 g"."""
+    values = {cell.strip() for cell in cells[:_ROWS_LOOKED_AT] if not is_blank(cell)}
+    units = {found[1] if (found := _WITH_UNIT.fullmatch(value)) else None for value in values}
+    return units.pop() if len(units) == 1 and len(values) >= 8 else None
 
 
 def _as_chosen(name: str, kind: str, holds: str) -> Column:

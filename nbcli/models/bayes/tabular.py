@@ -162,5 +162,7 @@ class Tabular:
         labels = block.columns[self._target]
         if missing := set(filter(is_missing, set(labels))):
             for at in [at for at, label in enumerate(labels) if label in missing]:
-                problems[at] = f"{self._table.place(block, self._target, at)} is no label."
+                problems[at] = (
+                    f"{self._table.place(block, self._target, at)} is no label. Fill it in."
+                )
         return labels

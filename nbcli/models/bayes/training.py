@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nbcli.errors import InputError, ModelError, counted, listed, note, quoted
-from nbcli.files.tables.cells import category_key, column_key, tidy
+from nbcli.files.tables.cells import category_key, column_key, lookalikes, tidy
 from nbcli.models.bayes.calibrating import calibrate
 from nbcli.models.bayes.corpus import Corpus, no_documents
 from nbcli.models.bayes.counts import Counts
@@ -52,15 +52,11 @@ def fitted(found: Tally, min_count: int = 1) -> Counts:
 def _remark_on(found: Tally) -> None:
     if found.conflicts:
         note(f"{counted(found.conflicts, 'message')} came under two labels, and kept the first.")
-    alike: dict[str, set[str]] = {}
-    for spelling, uses in found.counts.spellings.items():
-        if uses > 0:
-            alike.setdefault(category_key(spelling).rstrip("."), set()).add(tidy(spelling))
-    for spellings in alike.values():
-        if len(spellings) > 1:
-            are_one = len(set(map(category_key, spellings))) == 1
-            verdict = "count as one class" if are_one else "look alike, but are separate classes"
-            note(f"labels {listed(map(quoted, sorted(spellings)))} {verdict}.")
+    used = (tidy(spelling) for spelling, uses in found.counts.spellings.items() if uses > 0)
+    for spellings in lookalikes(used):
+        are_one = len(set(map(category_key, spellings))) == 1
+        verdict = "count as one class" if are_one else "look alike, but are separate classes"
+        note(f"labels {listed(map(quoted, spellings))} {verdict}.")
 
 
 def learnt(model: Model | None, corpus: Corpus, workers: Workers) -> tuple[Model, Counter[str]]:

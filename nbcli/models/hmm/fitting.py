@@ -13,6 +13,7 @@ from nbcli.errors import InputError, UsageError, listed, note, quoted, skip
 from nbcli.files.sequences.observed import BLANK, MISSING, Observed, Request
 from nbcli.files.sequences.reader import Inputs, read_sequences
 from nbcli.files.specs.hmm import MOST_STATES, Categorical, Spec, Words, too_large
+from nbcli.files.tables.cells import lookalikes
 from nbcli.files.tables.numbers import is_number
 from nbcli.models.hmm import baum_welch, counting, emissions
 from nbcli.models.hmm.batches import (
@@ -62,6 +63,8 @@ def fit_labelled(
     codes, labels = coded(sequence.labels for sequence in batch.sequences)
     states = _sorted(labels)
     _check_limits(len(states), order, len(batch.is_present))
+    for alike in lookalikes(states):
+        note(f"labels {listed(map(quoted, alike))} look alike, but are separate states.")
     index = {state: at for at, state in enumerate(states)}
     path = np.array([index[label] for label in labels])[codes]
     if silent := set(range(len(states))) - set(np.unique(path[batch.is_present[batch.codes]])):

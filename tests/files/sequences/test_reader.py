@@ -58,6 +58,10 @@ def test_layouts(name, text, request_, expected):
         ("x.tsv", "word\ttag\na\tX\nb\tY\n", "2"),
         ("x.tsv", "word\ttag\na\tX\nb\tY\n\nc\tZ\n", "Tag"),
         ("x.csv", "tag,word\nX,a\nY,b\n", "tag"),
+        ("x.csv", "a,X\nb,Y\n\nc,Z\n\nd,X\ne,Y\n", "2"),
+        ("x.csv", "word;tag\na;X\nb;Y\n;\nc;Z\n;\nd;X\n", "tag"),
+        ("x.tsv", '"a"\t"X"\n"b"\t"Y"\n', "2"),
+        ("x.tsv", "# Source: a corpus\n# text = a b\na\tX\nb\tY\n", "2"),
     ],
 )
 def test_labels(name, text, target):
@@ -86,3 +90,8 @@ def test_a_short_row_costs_only_its_sentence():
 def test_a_table_of_several_columns_needs_a_choice():
     with pytest.raises(InputError, match=r"Columns are year, flow\. Add --column"):
         read("x.csv", "year,flow\n1,2\n")
+
+
+def test_tokens_keep_their_own_quotes_and_compose_their_accents():
+    [sentence] = read("x.tsv", '"\tP\n""""\tP\n#\tP\ncafe\u0301\tN\n', target="2")
+    assert sentence.items == ['"', '"', "#", "caf\xe9"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import naive_bayes
 
-from nbcli import Classifier, Settings
+from nbcli import Classifier, NbcliWarning, Settings
 from tests.writing import counts_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::nbcli.NbcliWarning")
@@ -129,3 +129,9 @@ def test_text_neither_drowns_other_columns_nor_is_drowned():
     )
     assert both.accuracy > max(text.accuracy, number.accuracy)
     assert both.log_loss < 0.85 * min(text.log_loss, number.log_loss)
+
+
+def test_numbers_with_a_unit_are_not_taken_for_words_in_silence():
+    rows = [{"weight": f"{100 + 3.5 * at} g", "label": at % 2} for at in range(10)]
+    with pytest.warns(NbcliWarning, match='"weight" is not read as numbers.*unit "g"'):
+        Classifier.train(rows)

@@ -148,3 +148,8 @@ def test_tagging_english(data, order, least):
 def test_refusals(text, options, error, message):
     with pytest.raises(error, match=message):
         HMM.fit(text, **options)
+
+
+def test_labels_that_look_alike_are_pointed_out():
+    with pytest.warns(NbcliWarning, match='"NOUN", "noun" look alike'):
+        HMM.fit("cat\tNOUN\nran\tVERB\n\ndog\tnoun\n", target="2")

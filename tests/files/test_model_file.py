@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nbcli import ModelError
+from nbcli.files.model_file import read_model, write_model
 from tests.writing import counts_of, mail, write
 
 FORMATS = Path(__file__).parent.parent / "formats"
@@ -52,6 +53,21 @@ def test_format_1_table_model_opens_whole(nbcli):
 def test_bad_models_are_named(nbcli, mail_model, change, message):
     mail_model.write_bytes(change(mail_model.read_bytes()))
     assert message in nbcli("predict", "--text", "hi", code=1).err
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda content: content["documents"].__setitem__(0, -1),
+        lambda content: content["documents"].__setitem__(0, 10**30),
+        lambda content: content["schema"]["columns"][0].__setitem__(2, "pictures"),
+    ],
+)
+def test_nonsense_under_a_right_checksum_is_damage(nbcli, mail_model, change):
+    content, arrays = read_model(mail_model)
+    change(content)
+    write_model(mail_model, content, arrays)
+    assert "damaged" in nbcli("predict", "--text", "hi", code=1).err
 
 
 def test_missing_model(nbcli):

@@ -13,11 +13,13 @@ PRIORS = ("smoothed", "empirical", "uniform")
 # The one column of mail and plain text.
 TEXT = "text"
 
+Holds = Literal["text", "categories", "numbers", "nothing"]
+
 
 class Column(NamedTuple):
     name: str
     kind: str
-    holds: Literal["text", "categories", "numbers", "nothing"]
+    holds: Holds
 
 
 class Settings(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from nbcli.files.model_file import (
 from nbcli.models.bayes.counts import Counts
 from nbcli.models.bayes.fields.base import shaped
 from nbcli.models.bayes.ledger import Ledger
-from nbcli.models.bayes.settings import Column, Schema
+from nbcli.models.bayes.settings import Column, Holds, Schema
 
 
 class Model(NamedTuple):
@@ -79,8 +79,11 @@ def copied(model: Model) -> Model:
 def load(path: Path) -> Model:
     content, arrays = read_model(path)
     try:
+        holds = {column[2] for column in content["schema"]["columns"]}
+        if not holds <= set(get_args(Holds)) or min(content["documents"], default=0) < 0:
+            raise ValueError
         return restored(content, arrays)
-    except (ValueError, KeyError, TypeError, IndexError):
+    except (ValueError, KeyError, TypeError, IndexError, OverflowError):
         raise DamagedError(path) from None
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from None

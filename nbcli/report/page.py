@@ -50,6 +50,8 @@ def _side_by_side(view: Iterable[Block]) -> list[list[Block]]:
     groups: list[list[Block]] = []
     previous: Block | None = None
     for block in view:
+        if isinstance(block, blocks.Table):  # Its rows may come from the stream that feeds `view`.
+            block = block._replace(rows=list(block.rows))
         match previous, block:
             case (blocks.Chart(), blocks.Chart()) | (blocks.Shaded(), blocks.Table()):
                 groups[-1].append(block)

@@ -206,3 +206,10 @@ def test_rows_stream_and_a_closed_pipe_or_ctrl_c_is_silent(spawn, mail_model):
             else:
                 process.send_signal(signal.SIGINT)
             assert (process.wait(60), process.stderr.read().strip()) == (code, b"")
+
+
+def test_the_page_has_every_word_that_the_rows_have(nbcli, mail_model):
+    words = [one["feature"] for one in nbcli("inspect", "--top", 7, "--format", "jsonl").records]
+    page = nbcli("inspect", "--top", 7, "--format", "html").out
+    assert len(words) == 14
+    assert [word for word in words if f"<td>{word}</td>" not in page] == []

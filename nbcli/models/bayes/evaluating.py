@@ -114,13 +114,14 @@ def _curves(
     truth: Indices, logs: Floats, labels: Sequence[str], roc: tuple[Floats, Floats, Floats] | None
 ) -> Curves:
     if len(labels) == 2:
-        claimed, came_true, names = np.exp(logs[1]), truth == 1, labels
+        claimed, came_true = np.exp(logs[1]), truth == 1
+        sides = {labels[0]: False, labels[1]: True}
     else:
         claimed, came_true = np.exp(logs.max(axis=0)), logs.argmax(axis=0) == truth
-        names = ["wrong", "right"]
+        sides = {"right": True, "wrong": False}
     histograms = {
         name: np.histogram(claimed[came_true == side], _HISTOGRAM_BINS, (0, 1))[0].tolist()
-        for name, side in zip(names, (False, True), strict=True)
+        for name, side in sides.items()
     }
     drawn = None
     if roc:

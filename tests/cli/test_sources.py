@@ -140,3 +140,8 @@ def test_refusals_say_why_and_change_nothing(nbcli, mail_model, arguments, code,
 def test_one_class_can_be_trained_but_not_predicted(nbcli):
     nbcli("train", "--label", "ham", stdin=HAM[0])
     assert 'only the class "ham"' in nbcli("predict", "--text", "hi", code=1).err
+
+
+def test_a_sentence_in_place_of_a_path_points_to_the_flag(nbcli, mail_model):
+    assert "use --text" in nbcli("predict", "win a prize", code=1).err
+    assert "--text" not in nbcli("predict", "new mail/prize.eml", code=1).err

@@ -101,7 +101,8 @@ class Sources:
         is_given = label is not None
         if path != STDIN and not os.access(path, os.R_OK):
             problem = "permission denied" if os.path.lexists(path) else "no such file or folder"
-            skip(f"{path}: {problem}.")
+            is_prose = " " in str(path) and len(path.parts) == 1 and not os.path.lexists(path)
+            skip(f"{path}: {problem}." + " If it is the text itself, use --text." * is_prose)
             return
         if path != STDIN and (path.is_dir() or path.is_file()):
             self.paths.append(str(path.absolute()))

@@ -1,10 +1,12 @@
 """Workers on a Dask cluster. Dask schedules, and reruns the tasks of a worker that dies."""
 
+import logging
 import os
 import pickle
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import nbcli
@@ -24,26 +26,42 @@ def cluster_pool(
         raise NbcliError(
             '--cluster needs Dask. In nbcli\'s source folder, run: pip install ".[cluster]"'
         ) from None
-    with _connected(distributed, address) as client:
+    # Dask would log a traceback of its own for each failure that is reported below.
+    quiet: Any = distributed.utils.silence_logging_cmgr(logging.CRITICAL)
+    with quiet, _connected(distributed, address) as client:
         workers = _checked_workers(client, address, paths)
-        # Every worker gets a copy, so that it outlives any one of them.
-        [held] = client.scatter([shared], broadcast=True, hash=False)
+        # A plugin reaches each worker once, restarted ones too. Scattered data won't do: Dask
+        # drops its spare copies, and the last one may die with its worker.
+        name = f"nbcli-{uuid.uuid4()}"
+        holder = type("Holder", (distributed.WorkerPlugin,), {})()
+        holder.shared = shared
 
         def submit(function: object, task: object) -> Any:
             # As bytes, or Dask would search the task, item by item, for keys of its own.
-            return client.submit(_run_packed, run, function, held, pickle.dumps(task), pure=False)
+            return client.submit(_run_packed, run, function, name, pickle.dumps(task), pure=False)
 
         try:
+            client.register_plugin(holder, name=name)
             yield workers, submit
-        except (distributed.KilledWorker, CancelledError) as error:
+        except Exception as error:
+            is_lost = isinstance(error, distributed.KilledWorker | CancelledError)
+            if not is_lost and client.status == "running":
+                raise
             raise BusyError(
                 f"{address}: the cluster lost its scheduler or too many workers. Nothing was "
                 "changed. See its logs, and try again."
             ) from error
+        finally:
+            if client.status == "running":
+                with suppress(OSError, ValueError):
+                    client.unregister_worker_plugin(name)
 
 
-def _run_packed(run: Callable[..., Any], function: object, shared: object, task: bytes) -> Any:
-    return run(function, shared, pickle.loads(task))
+def _run_packed(run: Callable[..., Any], function: object, holder: str, task: bytes) -> Any:
+    import distributed
+
+    plugin: Any = distributed.get_worker().plugins[holder]
+    return run(function, plugin.shared, pickle.loads(task))
 
 
 def _connected(distributed: Any, address: str) -> Any:

@@ -121,6 +121,8 @@ class TestCluster:
     def test_gives_the_same_bytes_as_one_job(self, nbcli, corpus, client):
         address = client.scheduler.address
         assert everything(nbcli, "dask", "--cluster", address) == everything(nbcli, "one")
+        held = client.run(lambda dask_worker: list(dask_worker.plugins))
+        assert "nbcli" not in str(held), "the model must not stay on the cluster"
 
     def test_another_version_on_a_worker(self, nbcli, corpus, client, monkeypatch):
         monkeypatch.setattr("nbcli.__version__", "0.0.0")
@@ -134,13 +136,15 @@ class TestCluster:
         os.close(900)
         assert "Workers must share the files" in result.err
 
-    def test_a_worker_killed_mid_run(self, nbcli, corpus, client, monkeypatch):
+    @pytest.mark.parametrize("killed", [1, 2])
+    def test_workers_killed_mid_run(self, nbcli, corpus, client, monkeypatch, killed):
         from nbcli.models.bayes import tally
 
-        absorb, victims = tally._absorb, list(client.run(os.getpid).values())[:1]
+        client.wait_for_workers(2)
+        absorb, victims = tally._absorb, list(client.run(os.getpid).values())[:killed]
 
         def absorb_and_kill(*arguments):
-            if victims:
+            while victims:
                 os.kill(victims.pop(), signal.SIGKILL)
             absorb(*arguments)
 

@@ -19,7 +19,7 @@ def classes(transitions: Floats) -> list[Class]:
     """In the order of their first states."""
     from scipy.sparse import csgraph, csr_array
 
-    sources, targets = transitions.nonzero()
+    sources, targets = np.array(transitions.nonzero(), np.int32)  # as scipy 1.13 needs them
     graph = csr_array((np.ones(len(sources)), (sources, targets)), shape=transitions.shape)
     labels = csgraph.connected_components(graph, connection="strong")[1]
     is_inside = labels[sources] == labels[targets]

@@ -21,7 +21,8 @@ class Ledger(NamedTuple):
         return self.labels[self.classes[position]] if is_known else None
 
     def without(self, digests: Keys) -> "Ledger":
-        kept = ~np.isin(self.digests, digests, assume_unique=True)
+        # numpy 2.0's other method overflows on digests this large.
+        kept = ~np.isin(self.digests, digests, assume_unique=True, kind="sort")
         return Ledger(self.digests[kept], self.classes[kept], self.labels)
 
     def joined(self, other: "Ledger") -> "Ledger":

@@ -137,7 +137,8 @@ def fit(result: NetworkFit) -> Report:
     parents: dict[str, list[str]] = {}
     for parent, child in result.edges:
         parents.setdefault(child, []).append(parent)
-    facts = [(name.replace("_", " "), value) for name, value in figures.items()]
+    titles = {"log_likelihood": "log likelihood", "bic": "BIC"}
+    facts = [(titles.get(name, name), value) for name, value in figures.items()]
     view: list[Block] = [Facts([*facts, ("edges", len(result.edges))])]
     if parents:
         view += [Heading("Parents"), Facts([(one, ", ".join(its)) for one, its in parents.items()])]

@@ -9,7 +9,7 @@ from nbcli.engine.bayes import metrics
 from nbcli.engine.bayes.arrays import Floats, Indices
 from nbcli.errors import InputError, counted, listed, note, quoted, skip
 from nbcli.files.tables.cells import category_key, tidy
-from nbcli.models.bayes.scoring import MAIL_THRESHOLDS, Scored, Threshold, thresholds_for, verdicts
+from nbcli.models.bayes.scoring import Scored, Threshold, are_ham_and_spam, thresholds_for, verdicts
 from nbcli.records.evaluation import ClassScores, Curves, Evaluation, Mistake, OperatingPoint
 from nbcli.records.prediction import UNSURE
 
@@ -102,7 +102,7 @@ def _operating_points(
         points.append(
             OperatingPoint(labels[1], rate, threshold, float(recalls[best]), negatives >= needed)
         )
-        if negatives < needed and list(map(category_key, labels)) == list(MAIL_THRESHOLDS):
+        if negatives < needed and are_ham_and_spam(labels):
             note(
                 f"{negatives:,} {labels[0]} is too little to tell a false positive rate of "
                 f"{rate:.1%}, which takes {needed:,}. Treat that threshold as a rough guide."

@@ -75,10 +75,14 @@ def class_number(labels: Sequence[str], label: str, flag: str) -> int:
     return keys.index(category_key(label))
 
 
+def are_ham_and_spam(labels: Sequence[str]) -> bool:
+    return list(map(category_key, labels)) == list(MAIL_THRESHOLDS)
+
+
 def thresholds_for(labels: Sequence[str], threshold: Threshold, *, for_mail: bool) -> Floats:
     """The least probability for each class, [K]. `for_mail` gives ham and spam their defaults."""
     least = np.zeros(len(labels))
-    if for_mail and list(map(category_key, labels)) == list(MAIL_THRESHOLDS):
+    if for_mail and are_ham_and_spam(labels):
         least[:] = list(MAIL_THRESHOLDS.values())
     if isinstance(threshold, Mapping):
         for label, probability in threshold.items():

@@ -41,7 +41,7 @@ def counts_for_delivery(path: Path, *, in_memory: bool = False) -> Counts:
     model = storage.load(path)
     scoring.check_can_score(model.counts, str(path))
     if in_memory:
-        content, arrays = storage.stored(model)  # That checks it.
+        content, arrays = storage.stored(model)
         return storage.restored(content, {name: a.copy() for name, a in arrays.items()}).counts
     return model.counts
 

@@ -1,11 +1,10 @@
 """Sequences as arrays of codes. Those that don't fit the model are named and left out."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, count
-from typing import Any, NamedTuple, overload
+from typing import NamedTuple, overload
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from nbcli.files.sequences.observed import BLANK, MISSING, Observed
 from nbcli.files.specs.hmm import LARGEST_COUNT, LARGEST_NUMBER
 from nbcli.files.tables.cells import category_key
 from nbcli.files.tables.numbers import is_blank
+from nbcli.models.numbering import numbered
 from nbcli.records.hmm import Observation
 
 MOST_CELLS = 500_000_000  # steps times states, in one sequence or in all that is fitted
@@ -42,6 +42,9 @@ class Batch(NamedTuple):
         """For each code, whether anything was observed."""
         is_absent = self.places == ABSENT if self.symbols else np.isnan(self.numbers).all(axis=1)
         return ~np.asarray(is_absent)
+
+    def numbered_labels(self) -> tuple[Indices, list[str]]:
+        return numbered(chain.from_iterable(one.labels for one in self.sequences))
 
     def known_symbols(self) -> list[str]:
         """In the model's order."""
@@ -118,15 +121,8 @@ def check_size(steps: int, states: int, name: str) -> None:
         )
 
 
-def coded(texts: Iterable[Iterable[Any]]) -> tuple[Indices, list[str]]:
-    """Every item's number, and the distinct items in the order of their numbers."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(numbers.__getitem__, chain.from_iterable(texts)), np.intp)
-    return codes, list(numbers)
-
-
 def symbol_batch(sequences: Sequence[Observed], alphabet: Alphabet) -> Batch:
-    codes, symbols = coded(sequence.items for sequence in sequences)
+    codes, symbols = numbered(chain.from_iterable(one.items for one in sequences))
     places = np.array([alphabet.place(symbol) for symbol in symbols], np.intp)
     batch = Batch(sequences, _lengths(sequences), codes, symbols, places)
     if alphabet.is_open or UNKNOWN not in places:

@@ -10,7 +10,7 @@ from nbcli.files.specs.hmm import Spec, Words
 from nbcli.models.hmm import emissions
 from nbcli.models.hmm.batches import Batch
 from nbcli.models.hmm.emissions import normalised
-from nbcli.models.hmm.machine import Machine, histories_of
+from nbcli.models.hmm.machine import Machine, histories_of, history_count
 
 
 def markov_chain(
@@ -72,7 +72,7 @@ def _counts(path: Indices, steps: Steps, count: int, order: int) -> tuple[Floats
     following = np.roll(path, -1)
     following[steps.lasts] = count
     history = histories_of(path, steps, order).clip(0)
-    shape = 1 + count * (order - 1), count, count + 1
+    shape = history_count(count, order), count, count + 1
     places = ((history * count + path) * (count + 1) + following)[(path >= 0) & (following >= 0)]
     moves = np.bincount(places, minlength=np.prod(shape)).reshape(shape)
     firsts = path[steps.firsts]

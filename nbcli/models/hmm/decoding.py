@@ -9,7 +9,7 @@ from nbcli.engine.chains import inference
 from nbcli.engine.chains.problem import Floats, Steps
 from nbcli.errors import InputError, listed, note, skip
 from nbcli.files.sequences.observed import BLANK
-from nbcli.models.hmm.batches import UNKNOWN, Alphabet, Batch, Observations, coded
+from nbcli.models.hmm.batches import UNKNOWN, Alphabet, Batch, Observations
 from nbcli.models.hmm.machine import Machine, impossible
 from nbcli.records.hmm import Decoding, Posterior, Score, TaggingAccuracy
 
@@ -86,7 +86,7 @@ def accuracy(machine: Machine, batches: Iterable[Batch]) -> TaggingAccuracy:
     strangers: dict[str, None] = {}
     for batch in batches:
         path, _, dead_ends = inference.best_paths(*machine.problem(batch))
-        codes, labels = coded(sequence.labels for sequence in batch.sequences)
+        codes, labels = batch.numbered_labels()
         places = np.array([states.place(label) for label in labels])
         strangers |= dict.fromkeys(labels[at] for at in np.flatnonzero(places == UNKNOWN))
         path %= machine.states

@@ -21,11 +21,10 @@ from nbcli.models.hmm.batches import (
     Alphabet,
     Batch,
     check_size,
-    coded,
     number_batch,
     symbol_batch,
 )
-from nbcli.models.hmm.machine import Machine, impossible
+from nbcli.models.hmm.machine import Machine, history_count, impossible
 from nbcli.records.hmm import Fit
 
 RESTARTS = 12
@@ -60,7 +59,7 @@ def fit_labelled(
     kind = kind if kind in ("gaussian", "poisson") else "words"
     request = request._replace(numeric=kind != "words")
     batch = _new_batch(list(filter(_is_labelled, _read(inputs, request))), kind, request)
-    codes, labels = coded(sequence.labels for sequence in batch.sequences)
+    codes, labels = batch.numbered_labels()
     states = _sorted(labels)
     _check_limits(len(states), order, len(batch.is_present))
     for alike in lookalikes(states):
@@ -87,7 +86,7 @@ def fit_unlabelled(
     if kind is None:
         _check_not_measurements(batch)
     _check_limits(count, order, len(batch.symbols))
-    check_size(len(batch.codes), count * (1 + count * (order - 1)), "the input")
+    check_size(len(batch.codes), count * history_count(count, order), "the input")
     states = [f"s{number}" for number in range(1, count + 1)]
     template = _template(states, order, emissions.blank(kind or "categorical", count, batch))
     starts = baum_welch.random_starts(
@@ -185,7 +184,7 @@ def _check_limits(states: int, order: int, symbols: int = 0) -> None:
 def _template(states: Sequence[str], order: int, own: emissions.Fittable | None) -> Spec:
     """A model without zeros."""
     count = len(states)
-    transitions = np.broadcast_to(1 / count, (1 + count * (order - 1), count, count))
+    transitions = np.broadcast_to(1 / count, (history_count(count, order), count, count))
     return Spec(states, np.full(count, 1 / count), transitions, None, own)
 
 

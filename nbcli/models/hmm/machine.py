@@ -116,6 +116,11 @@ class Machine:
         return np.add.reduceat(terms, steps.firsts) + log(spec.start[path[steps.firsts]])
 
 
+def history_count(states: int, order: int) -> int:
+    """A sequence's first step and, at order 2, each state that may have come before."""
+    return 1 + states * (order - 1)
+
+
 def histories_of(path: Indices, steps: Steps, order: int) -> Indices:
     history = (np.roll(path, 1) + 1) * (order - 1)
     history[steps.firsts] = 0

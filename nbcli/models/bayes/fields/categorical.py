@@ -1,10 +1,10 @@
 """Columns whose rows each fall in one of a few cells: categories, or ranges of a number."""
 
 from abc import abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +27,7 @@ from nbcli.models.bayes.fields.base import (
 )
 from nbcli.models.bayes.settings import Column, Schema
 from nbcli.models.bayes.spellings import usual_spellings
+from nbcli.models.numbering import numbered
 
 
 class _CellField(Field):
@@ -88,13 +89,6 @@ def _crossed(classes: Indices, cells: Indices, shape: tuple[int, ...]) -> NDArra
     return np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)
 
 
-def _numbered(values: Values) -> tuple[list[str], Indices]:
-    """The distinct values, and which of them each value is."""
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    which = np.fromiter(map(numbers.__getitem__, values.tolist()), np.intp, len(values))
-    return list(numbers), which
-
-
 @lru_cache(maxsize=4096)
 def _key(value: str) -> str:
     """Empty for a missing value."""
@@ -109,7 +103,7 @@ class CategoryField(_CellField):
         self._names: list[str] = []
 
     def cells_of(self, values: Values) -> Indices:
-        distinct, which = _numbered(values)
+        which, distinct = numbered(values.tolist())
         cells = np.array([self._cells.get(_key(value), -1) for value in distinct], np.intp)
         # A few strangers are normal. Nothing but strangers is another spelling of the column.
         if cells.max() < 0 and (unseen := list(filter(_key, distinct))):
@@ -123,7 +117,7 @@ class CategoryField(_CellField):
         return self._names
 
     def count(self, values: Values, classes: Indices, sign: int) -> None:
-        distinct, which = _numbered(values)
+        which, distinct = numbered(values.tolist())
         keys = list(map(_key, distinct))
         self._make_room(filter(None, keys))
         for value, key, uses in zip(distinct, keys, np.bincount(which).tolist(), strict=True):

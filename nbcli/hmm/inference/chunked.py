@@ -68,7 +68,10 @@ class Chunked:
                 )
                 ahead[running] = backward[:, now]
             semiring.divide(joint, totals, out=filtered)
-            futures[running] = reverse.advance(backward[:, now])
+            if now.stop - now.start == len(layout.sizes):
+                futures = reverse.advance(backward[:, now])
+            else:
+                futures[running] = reverse.advance(backward[:, now])
         return Smoothed(semiring.to_probabilities(self._vectors), True, transition_counts)
 
     def trace_path(self) -> Indices:

@@ -35,18 +35,17 @@ class SumProduct:
     from_logs, to_logs, times = np.exp, staticmethod(safe_log), np.multiply
 
     def __init__(self, transitions: Floats) -> None:
-        self._into = transitions.T
+        self._into, self._ones = transitions.T, np.ones((1, len(transitions)))
         self.memory = _estimate_memory(transitions)
 
     def total(self, vectors: Floats) -> Floats:
         """Add each vector's states, keeping their axis."""
-        totals: Floats = np.add.reduce(vectors, axis=-2, keepdims=True)
-        return totals
+        return self._ones @ vectors
 
     def divide(self, vectors: Floats, totals: Floats, out: Floats | None = None) -> Floats:
         """Divide each vector by its total. A vector of zeros stays zero."""
         scales = totals + 1e-300
-        return np.multiply(vectors, np.reciprocal(scales, out=scales), out=out)
+        return np.multiply(vectors, np.divide(1, scales, out=scales), out=out)
 
     def advance(self, vectors: Floats) -> Floats:
         """Turn P(state) into P(next state)."""
@@ -211,10 +210,11 @@ class MaxSum(LogSum):
 
     def predecessors(self, vectors: Floats, states: Indices) -> Indices:
         """Return, for each of n vectors, the best state from which to reach its one of `states`."""
+        weights = self.weights.take(states, axis=1)
+        if self._is_dense:
+            return _find_largest(vectors[:, : len(states)] + weights)
         sources, each = self.sources.take(states, axis=1), np.arange(len(states))
-        leaving = vectors[:, : len(states)] if self._is_dense else vectors[sources, each]
-        scores = leaving + self.weights.take(states, axis=1)
-        best: Indices = sources[scores.argmax(axis=0), each]
+        best: Indices = sources[_find_largest(vectors[sources, each] + weights), each]
         return best
 
 
@@ -227,6 +227,13 @@ def choose_sum_product(transitions: Floats) -> type[SumProduct]:
     is_large = states >= _FEWEST_SPARSE_STATES
     is_sparse = is_large and _SPARSE * np.count_nonzero(transitions != 0) < states**2
     return SparseSumProduct if is_sparse else SumProduct
+
+
+def _find_largest(scores: Floats) -> Indices:
+    """Do as `scores.argmax(axis=0)` does, which is five times slower on a few long rows."""
+    rows = len(scores)
+    ranks = np.arange(rows, 0, -1, dtype=np.min_scalar_type(rows))[:, None]
+    return np.asarray(rows - ((scores == scores.max(axis=0)) * ranks).max(axis=0), np.intp)
 
 
 def _list_sources(transitions: Floats) -> tuple[Indices, Floats]:

@@ -99,7 +99,10 @@ class Sweep:
             semiring.check_step(prior, self._log_emissions, self._codes[now], after)
             if before is not None and semiring.agree(vectors, before, _CONVERGED):
                 return None
-            prior[...] = after
+            if after.shape == carried.shape:
+                carried = after
+            else:
+                prior[...] = after
         return carried
 
     def _transfer(self, priors: Floats) -> None:

@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 from nbcli.common.prediction import UNSURE, Prediction, PredictionBatch, Predictions
 from nbcli.report.blocks import Bar, Cell, Grid, Toned
+from nbcli.report.floats import format_floats
 from nbcli.report.output import ByColumn, Report, Value
 
 
@@ -28,8 +29,8 @@ def report_predictions(results: Iterable[Prediction], labels: Sequence[str]) -> 
 
 
 def _list_columns(batch: PredictionBatch, kept: Sequence[str]) -> list[Sequence[str]]:
-    by_class = [list(map(repr, column)) for column in batch.probabilities.values()]
-    own = [by_class[shown][row] for row, shown in enumerate(batch.shown)]
+    by_class = [format_floats(column) for column in batch.probabilities]
+    own = [by_class[shown][row] for row, shown in enumerate(batch.shown.tolist())]
     cells = [[row.get(name, "") for row in batch.kept] for name in kept]
     return [batch.ids, batch.labels, own, *by_class, *cells]
 

@@ -97,10 +97,4 @@ def make_predictions(
         rows = np.flatnonzero(names == only).tolist()
         ids, kept = [ids[row] for row in rows], kept and [kept[row] for row in rows]
         names, shown, probabilities = names[rows], shown[rows], probabilities[:, rows]
-    return PredictionBatch(
-        ids,
-        names.tolist(),
-        shown.tolist(),
-        dict(zip(labels, probabilities.tolist(), strict=True)),
-        kept,
-    )
+    return PredictionBatch(ids, names.tolist(), labels, shown, probabilities, kept)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import NamedTuple
 
+from nbcli.common.arrays import Floats, Indices
+
 UNSURE = "unsure"
 
 
@@ -24,15 +26,21 @@ class PredictionBatch(NamedTuple):
 
     ids: Sequence[str]
     labels: Sequence[str]
-    shown: Sequence[int]  # the class whose probability each has as its own
-    probabilities: dict[str, list[float]]  # by class
+    classes: Sequence[str]
+    shown: Indices  # the class whose probability each has as its own
+    probabilities: Floats  # [K, n]
     kept: Sequence[dict[str, str]]
 
     def split(self) -> Iterator[Prediction]:
         """Yield each prediction."""
-        classes, rows = list(self.probabilities), zip(*self.probabilities.values(), strict=True)
+        classes, rows = self.classes, self.probabilities.T.tolist()
         parts = zip(
-            self.ids, self.labels, self.shown, rows, self.kept or repeat(None), strict=False
+            self.ids,
+            self.labels,
+            self.shown.tolist(),
+            rows,
+            self.kept or repeat(None),
+            strict=False,
         )
         for name, label, shown, row, kept in parts:
             yield Prediction(name, label, row[shown], dict(zip(classes, row, strict=True)), kept)

@@ -108,7 +108,7 @@ class TableSource:
                 self._read_field(block, columns, positions, problems) for columns in field_columns
             ]
             if self._id is None:
-                ids = list(map(prefix.__add__, map(repr, block.rows)))
+                ids = [f"{prefix}{row}" for row in block.rows]
             else:
                 ids = list(map(str.strip, block.columns[self._id]))
             batch = Batch(ids, self._read_labels(block, problems), values)

@@ -1,6 +1,6 @@
 """Set the process up, run one command, and turn its errors into messages and exit codes."""
 
-import gc
+import atexit
 import os
 import signal
 import sys
@@ -63,6 +63,8 @@ def _terminate(number: int, _frame: FrameType | None) -> None:
 
 def main() -> None:
     """Run the process's command line, and exit."""
+    codes: list[int] = []
+    atexit.register(_leave, codes)  # Registered first, it runs after every library's own clean-up.
     with suppress(MemoryError):  # The command reports that, in its own way.
         tune_process()
     signal.signal(signal.SIGTERM, _terminate)
@@ -72,8 +74,16 @@ def main() -> None:
         with suppress(OSError):
             sys.stdout.flush()
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    gc.freeze()  # Skips the last collection, a tenth of a short run.
+    codes.append(code)
     sys.exit(code)
+
+
+def _leave(codes: list[int]) -> None:
+    """End the process without freeing its objects one by one, which is a tenth of a short run."""
+    with suppress(OSError, ValueError, AttributeError, IndexError):  # Then Python ends it as usual.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(codes[0])
 
 
 if __name__ == "__main__":

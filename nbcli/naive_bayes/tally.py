@@ -9,7 +9,7 @@ from nbcli.common import notices
 from nbcli.common.errors import Fix, UsageError
 from nbcli.common.names import category_key
 from nbcli.common.workers import Workers
-from nbcli.inputs.source import Batch, Source
+from nbcli.inputs.source import Batch, Source, as_column
 from nbcli.naive_bayes.corpus import Corpus, digest_messages, read_batches
 from nbcli.naive_bayes.counts import Counts
 from nbcli.naive_bayes.ledger import Ledger
@@ -82,8 +82,10 @@ class Tally:
                 fix = Fix("lines have no identity, so say what they were: {label}.", label="NAME")
                 raise UsageError(fix)
             return batch
+        [contents] = batch.columns
+        batch = batch._replace(columns=[as_column(map(job.schema.tokeniser.open, contents))])
         digests, changed = digest_messages(batch, job.schema), []
-        for row, (content, digest) in enumerate(zip(batch.columns[0], digests, strict=True)):
+        for row, (content, digest) in enumerate(zip(contents, digests, strict=True)):
             new_class = UNLEARNT if job.unlearning else _class_of(batch.labels[row])
             is_empty = not content or content.isspace()  # as many an mbox starts out
             if is_empty or (only and digest not in only):

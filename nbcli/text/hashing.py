@@ -37,6 +37,8 @@ def hash_spans(text: bytes | bytearray, starts: Indices, lengths: Indices) -> Ha
     hashes = _mix(words[starts] & _FIRST_BYTES.take(lengths), 0)
     longer = np.flatnonzero(lengths > 8)
     for place in range(1, len(_MULTIPLIERS)):
+        if not len(longer):
+            break
         remaining = lengths.take(longer) - 8 * place
         word = words[starts.take(longer) + 8 * place] & _FIRST_BYTES.take(remaining)
         hashes[longer] += _mix(word, place)

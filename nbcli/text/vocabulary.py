@@ -5,6 +5,7 @@ reordering them: sorted keys stay sorted, and equal vocabularies are equal to th
 """
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from nbcli.common.arrays import Indices, Keys, expand_spans
 from nbcli.inputs.document import BODY, FIELDS, MARK, OPENING
-from nbcli.text.hashing import Hashes
+from nbcli.text.hashing import Hashes, find_distinct, hash_spans
 from nbcli.text.v1.normalise import is_unspaced
 
 # A key is [field: 4 bits][first token: 30][second token: 30]. Ids start at 1; 0 is "no token".
@@ -82,6 +83,38 @@ class Vocabulary(NamedTuple):
 
 
 EMPTY = Vocabulary(np.zeros(0, np.uint64), np.zeros(0, np.uint8), np.zeros(0, np.uint8))
+
+
+class Spellings(NamedTuple):
+    """Tokens as spans of a text. They may repeat."""
+
+    text: NDArray[np.uint8]
+    starts: Indices
+    lengths: Indices
+    hashes: Hashes
+
+
+def cut_spellings(text: bytes, starts: Indices, lengths: Indices) -> Spellings:
+    """Return some spans of a text, which must end in `hashing.PADDING`."""
+    hashes = hash_spans(text, starts, lengths)
+    return Spellings(np.frombuffer(text, np.uint8), starts, lengths, hashes)
+
+
+def make_vocabulary(groups: Sequence[Spellings]) -> tuple[Vocabulary, list[Ids]]:
+    """Return the vocabulary of all the groups' tokens, and each group's ids in it."""
+    texts, group_starts, group_lengths, group_hashes = zip(*groups, strict=True)
+    offsets = accumulate(map(len, texts), initial=0)
+    starts = np.concatenate(list(map(np.add, group_starts, offsets)))
+    hashes = np.concatenate(group_hashes)
+    distinct, ranks = find_distinct(hashes)
+    order = np.argsort(hashes.take(distinct))
+    distinct, ids = distinct.take(order), np.empty(len(order), np.uint64)
+    ids[order] = np.arange(1, len(order) + 1)
+    lengths = np.concatenate(group_lengths).take(distinct)
+    letters = np.concatenate(texts).take(expand_spans(starts.take(distinct), lengths))
+    ids, bounds = ids.take(ranks), accumulate(map(len, group_hashes), initial=0)
+    vocabulary = Vocabulary(hashes.take(distinct), lengths.astype(np.uint8), letters)
+    return vocabulary, [ids[start:end] for start, end in pairwise(bounds)]
 
 
 def name_feature(field: int, first: str, second: str = "") -> str:

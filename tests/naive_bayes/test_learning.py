@@ -59,7 +59,7 @@ def test_known_mail_is_not_parsed_again(monkeypatch):
     spy = get_tokeniser(2)._replace(read_mail=lambda raw: parsed.append(raw) or Document("new"))
     monkeypatch.setattr("nbcli.text.tokeniser.get_tokeniser", lambda _: spy)
     assert model.learn([*START, (MAILS[0], "ham")]).known == 2
-    assert parsed == [MAILS[0].rstrip()]
+    assert [original.data for original in parsed] == [MAILS[0].rstrip()]
 
 
 def test_a_message_in_both_folders_does_not_flip_each_night():

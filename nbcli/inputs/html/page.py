@@ -19,6 +19,8 @@ _ATTRIBUTE = rf"([^{_SPACE}/>][^{_SPACE}/>=]*+)(?:{_VALUE})?+"
 # runs to the end, as in a browser, so no match is ever tried twice.
 _UNCAPTURED_ATTRIBUTE = re.sub(r"\((?!\?)", "(?:", _ATTRIBUTE)
 _ATTRIBUTES = rf"""(?:[^>"']*+(?=>)|(?:[{_SPACE}/]++|{_UNCAPTURED_ATTRIBUTE})*+)"""
+_HREF = rf"(?i:href)(?![^{_SPACE}/>=])"
+_UP_TO_HREF = rf"(?:[{_SPACE}/]++|(?!{_HREF}){_UNCAPTURED_ATTRIBUTE})*+{_HREF}{_VALUE}"
 _MARKUP = (
     rf"(/?[a-zA-Z][^{_SPACE}/>]*+)({_ATTRIBUTES})>?"
     r"|!--(?:-?>|.*?(?:--!?>|\Z))"
@@ -126,9 +128,11 @@ def _strip_tags(markup: str) -> Page | None:
         return None
     gaps = {name: _GAPS.get(lower, "") for name, lower in lowered.items()}
     link_tags = {name for name, lower in lowered.items() if lower in ("a", "/a", "area")}
+    places = list(compress(count(), map(link_tags.__contains__, names)))
+    hrefs = map(_compile(_UP_TO_HREF).match, map(attributes.__getitem__, places))
     anchors = [
-        (_parse_attributes(attributes[at]).get("href") if attributes[at] else None, 2 * at + 1)
-        for at in compress(count(), map(link_tags.__contains__, names))
+        (_unquote(href[1]) if href else None, 2 * at + 1)
+        for at, href in zip(places, hrefs, strict=True)
     ]
     del parts[2::3]
     parts[1::2] = map(gaps.__getitem__, names)
@@ -142,7 +146,11 @@ _GAPS = {slash + name: " " for name in BLOCKS for slash in ("", "/")}
 def _parse_attributes(text: str) -> dict[str, str]:
     """Return a tag's attributes, with their entities. Of two with one name, the first stands."""
     pairs = reversed(_compile(_ATTRIBUTE).findall(text))
-    return {name.lower(): value[1:-1] if value[:1] in "\"'" else value for name, value in pairs}
+    return {name.lower(): _unquote(value) for name, value in pairs}
+
+
+def _unquote(value: str) -> str:
+    return value[1:-1] if value[:1] in "\"'" else value
 
 
 def _find_raw_end(markup: str, start: int, name: str) -> int:

@@ -9,7 +9,7 @@ from nbcli.inputs.mail.digest import canonical, compile_fields
 from nbcli.inputs.mail.headers import FOLDED_VALUE, decode_words, match_any_case
 from nbcli.inputs.mail.links import describe_links
 from nbcli.inputs.mail.mime import HEADER, LONGEST_HEADER, Part, PartReader, parse_content
-from nbcli.inputs.mail.original import find_original
+from nbcli.inputs.mail.original import Original, find_original
 
 LARGEST_MESSAGE = 64 << 20
 TOO_LARGE = f"over the limit of {LARGEST_MESSAGE >> 20} MB for one message."
@@ -42,7 +42,7 @@ def read_text(text: str) -> Document:
     return Document(strip_fragments(re.sub(COLOUR_CODE, "", text) if "\x1b" in text else text))
 
 
-def read_mail(message: bytes, charset: str = "") -> Document:
+def read_mail(message: bytes | Original, charset: str = "") -> Document:
     """Parse a mail, as `digest.canonical` returns it, into its visible text, fields and marks.
 
     >>> read_mail(b'Subject: Hi\\nContent-Type: text/html\\n\\n<a href="//a.example">Go</a>').marks
@@ -145,7 +145,7 @@ def summarise_header(message: bytes) -> dict[str, str]:
     >>> summarise_header(b"Subject: =?utf-8?q?caf=C3=A9?=\\n noir\\n\\nHello")["subject"]
     'café noir'
     """
-    header, decoder = find_original(message)[0][:LONGEST_HEADER], MessageDecoder()
+    header, decoder = find_original(message).header[:LONGEST_HEADER], MessageDecoder()
     summary = dict.fromkeys(SUMMARY_FIELDS, "")
     for name, value in reversed(_SUMMARY_FIELD.findall(header)):
         text = decode_words(decoder.decode(value, parse_content(header).charset), decoder)

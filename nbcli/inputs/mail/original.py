@@ -5,6 +5,7 @@ digest always have the same features, which keeps unlearning exact.
 """
 
 import re
+from typing import NamedTuple
 
 from nbcli.inputs.mail.digest import canonical, compile_fields, hash_message
 from nbcli.inputs.mail.headers import FOLDED_VALUE, find_header_end
@@ -20,11 +21,18 @@ _WRAPPED = b"x-spam-type=original"
 _LONGEST_REPORT = 1 << 15
 
 
-def find_original(message: bytes) -> tuple[bytes, bytes, int]:
-    """Return a canonical message's own header, the data that holds its body, and where that starts.
+class Original(NamedTuple):
+    """A message as it was sent."""
 
-    Each field of the header follows a line break.
-    """
+    header: bytes  # Each field follows a line break.
+    data: bytes  # which holds the body
+    body: int  # where that starts
+
+
+def find_original(message: bytes | Original) -> Original:
+    """Find the original in a canonical message, unless that has been done."""
+    if isinstance(message, Original):
+        return message
     header, body = _split(message)
     if b"multipart/mixed" in header and _WRAPPED in message[body : body + _LONGEST_REPORT]:
         spans = list(find_spans(message, body, len(message), parse_content(header).boundary))
@@ -34,11 +42,11 @@ def find_original(message: bytes) -> tuple[bytes, bytes, int]:
             inner_header, inner_body = _split(inner)
             # Otherwise spam could pass by wrapping itself around someone's good mail.
             if _WRAPPED in message[spans[1][0] : end] and _name(inner_header) == _name(header):
-                return inner_header, inner, inner_body
-    return header, message, body
+                return Original(inner_header, inner, inner_body)
+    return Original(header, message, body)
 
 
-def digest_mail(message: bytes) -> int:
+def digest_mail(message: bytes | Original) -> int:
     """Return 64 bits that are the same for a canonical message wherever it was delivered."""
     header, data, body = find_original(message)
     return hash_message(header, memoryview(data)[body:])
@@ -47,7 +55,7 @@ def digest_mail(message: bytes) -> int:
 def _split(message: bytes) -> tuple[bytes, int]:
     end, body = find_header_end(message, 0, len(message))
     header = compile_fields(*_EXIM_FIELDS).sub(b"", b"\n" + message[:end])
-    return _SUBJECT_TAG.sub(rb"\1", header), body
+    return _SUBJECT_TAG.sub(lambda tag: tag[1], header), body
 
 
 def _name(header: bytes) -> list[list[bytes]]:

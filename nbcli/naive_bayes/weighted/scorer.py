@@ -33,7 +33,8 @@ from nbcli.text.matrix import FeatureMatrix
 
 OPENING_LINE = "(opening)"
 _GROWTH_BEFORE_REFIT = 1.05
-_MOST_CACHED_CELLS = 1 << 22
+_LOOKUPS_BEFORE_CACHING = 5000  # Summing for every feature at once pays for a batch or a server.
+_MOST_CACHED = 1 << 22
 
 
 class WeightedScorer(FieldScorer):
@@ -134,23 +135,32 @@ class WeightedScorer(FieldScorer):
     def _sum_coefficients(self, columns: Columns) -> Floats:
         """Add up, for each feature, the coefficients of the examples that have it."""
         matrix, coefficients = self.fitted.examples.matrix, self.fitted.coefficients
+        keys = self.field.words.cells.keys
+        self._lookups += len(columns.positions)
+        if (
+            self._lookups > _LOOKUPS_BEFORE_CACHING
+            and len(coefficients) * len(keys) <= _MOST_CACHED
+        ):
+            return self._sums_by_cell.take(columns.positions, axis=1)
+        found, places = find_keys(matrix.keys, keys.take(columns.positions))
+        firsts = matrix.starts.take(places).astype(np.intp)
+        sizes = matrix.starts.take(places + 1) - firsts
+        documents = matrix.documents.take(expand_spans(firsts, sizes))
+        starts = np.append(0, np.cumsum(sizes))
         sums = np.zeros((len(coefficients), len(columns.positions)))
-        found, places = find_keys(matrix.keys, self.field.words.cells.keys.take(columns.positions))
-        self._lookups += len(places)  # Summing them all once pays for a batch, or for a server.
-        if self._lookups > 5000 and len(coefficients) * len(matrix.keys) <= _MOST_CACHED_CELLS:
-            sums[:, found] = self._all_sums.take(places, axis=1)
-        else:
-            firsts = matrix.starts.take(places).astype(np.intp)
-            sizes = matrix.starts.take(places + 1) - firsts
-            documents = matrix.documents.take(expand_spans(firsts, sizes))
-            starts = np.append(0, np.cumsum(sizes))
-            sums[:, found] = likelihoods.sum_by_feature(coefficients, starts, documents)
+        sums[:, found] = likelihoods.sum_by_feature(coefficients, starts, documents)
         return sums
 
     @cached_property
-    def _all_sums(self) -> Floats:
-        matrix = self.fitted.examples.matrix
-        return likelihoods.sum_by_feature(self.fitted.coefficients, matrix.starts, matrix.documents)
+    def _sums_by_cell(self) -> Floats:
+        """Those sums for every feature, each at the position of its first cell."""
+        matrix, coefficients = self.fitted.examples.matrix, self.fitted.coefficients
+        keys = self.field.words.cells.keys
+        found, positions = find_keys(keys, matrix.keys)
+        sums = np.zeros((len(coefficients), len(keys)))
+        by_feature = likelihoods.sum_by_feature(coefficients, matrix.starts, matrix.documents)
+        sums[:, positions] = by_feature.take(found, axis=1)
+        return sums
 
     def explain(self, value: Values, winner: int, rival: int, top: int) -> Reasons:
         field, fitted = self.field, self.fitted

@@ -13,10 +13,10 @@ from nbcli.common.errors import InputError
 from nbcli.inputs.document import BODY, SHAPE, VALUE_END, Document
 from nbcli.text.hashing import PADDING, find_distinct, hash_spans
 from nbcli.text.matrix import BATCH_ID_BITS, FIRST_SHIFT, MOST_DOCUMENTS, SECOND_SHIFT, Occurrences
-from nbcli.text.v1.digits import add_digit_forms
+from nbcli.text.v1.digits import spell_digit_forms
 from nbcli.text.v1.normalise import fold_utf8
 from nbcli.text.v1.scanner import find_tokens
-from nbcli.text.vocabulary import EMPTY, FIELD_SHIFT, Vocabulary
+from nbcli.text.vocabulary import FIELD_SHIFT, Ids, Spellings, make_vocabulary
 
 # Later pairs only added noise in cross-validation. Chinese pairs are words, so they all count.
 PAIRED_TOKENS = 200
@@ -54,11 +54,11 @@ def _lower_case(text: bytearray) -> bytearray:
 
 
 def find_features(
-    documents: Sequence[Document], ngrams: int, more_tokens: Vocabulary = EMPTY
-) -> Occurrences:
+    documents: Sequence[Document], ngrams: int, *more_tokens: Spellings
+) -> tuple[Occurrences, list[Ids]]:
     """Find every token, the shape of each token with digits, and the pairs if `ngrams` is 2.
 
-    The result's vocabulary also holds `more_tokens`, for a later version's own features.
+    The vocabulary also gets `more_tokens`, for a later version's features. Their ids are returned.
     """
     assert 0 < len(documents) <= MOST_DOCUMENTS
     text, segment_starts, segment_tags = _join_segments(documents)
@@ -67,13 +67,13 @@ def find_features(
     sizes = np.diff(first_tokens)
     hashes = hash_spans(text, starts, lengths)
     distinct, tokens = find_distinct(hashes)
-    vocabulary, ids, paired_ids, shape_ids = add_digit_forms(
-        text, starts.take(distinct), lengths.take(distinct), hashes.take(distinct)
-    )
+    spans = starts.take(distinct), lengths.take(distinct), hashes.take(distinct)
     del starts, lengths, hashes  # For one huge document, these are most of the memory.
-    if len(more_tokens.hashes):
-        vocabulary, new_ids = vocabulary.union([more_tokens])
-        ids, paired_ids, shape_ids = (new_ids.take(old) for old in (ids, paired_ids, shape_ids))
+    spellings = Spellings(np.frombuffer(text, np.uint8), *spans)
+    with_digits, forms = spell_digit_forms(spellings)
+    vocabulary, [ids, form_ids, *more_ids] = make_vocabulary([spellings, forms, *more_tokens])
+    paired_ids, shape_ids = ids.copy(), np.zeros_like(ids)  # A word with no digit has no shape.
+    paired_ids[with_digits], shape_ids[with_digits] = form_ids.reshape(2, -1)
     if len(vocabulary.hashes) >= 1 << BATCH_ID_BITS:
         raise InputError("a document has over 16 million different words. Split it.")
 
@@ -85,12 +85,12 @@ def find_features(
     shapes = (shape_ids << FIRST_SHIFT | SHAPE << FIELD_SHIFT).take(tokens.take(shaped))
     shapes |= tags.take(shaped)
     if ngrams == 1:
-        return Occurrences(vocabulary, np.concatenate([words, shapes]))
+        return Occurrences(vocabulary, np.concatenate([words, shapes])), more_ids
     left = _find_pairs(first_tokens, is_unspaced)
     pairs = tags.take(left)
     pairs |= (paired_ids << FIRST_SHIFT).take(tokens.take(left))
     pairs |= (paired_ids << SECOND_SHIFT).take(tokens[1:].take(left))
-    return Occurrences(vocabulary, np.concatenate([words, shapes, pairs]))
+    return Occurrences(vocabulary, np.concatenate([words, shapes, pairs])), more_ids
 
 
 def _find_pairs(first_tokens: Indices, is_unspaced: Flags) -> Indices:

@@ -21,7 +21,7 @@ texts = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
 
 
 def feature_names(documents, ngrams):
-    return find_features(documents, ngrams).to_names(len(documents))
+    return find_features(documents, ngrams)[0].to_names(len(documents))
 
 
 @settings(max_examples=150)
@@ -32,7 +32,7 @@ def test_features_equal_those_of_the_reference(pairs):
     expected = [Counter(list_features(a) + list_features(b, "from")) for a, b in pairs]
     assert list(map(Counter, feature_names(documents, 2))) == expected
 
-    matrix = find_features(documents, 2).to_matrix(repeats=True)
+    matrix = find_features(documents, 2)[0].to_matrix(repeats=True)
     found = [Counter() for _ in documents]
     names = np.repeat(matrix.vocabulary.names(matrix.keys), np.diff(matrix.starts))
     for name, owner in zip(names, matrix.documents, strict=True):

@@ -5,8 +5,10 @@ docs/formats.md describes the layout. Nothing in the file is ever run.
 
 import json
 import os
+import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,8 @@ from nbcli.common.errors import Fix, ModelError, Spelling
 
 NEWEST_VERSION = 2
 _MAGIC = b"nbcli\0model\n"
-_PREFIX = len(_MAGIC) + 12  # then version, header length and header CRC-32, 4 bytes each
+_NUMBERS = struct.Struct("<III")  # the version, the header's length and its CRC-32
+_PREFIX = len(_MAGIC) + _NUMBERS.size
 _ALIGNMENT = 64
 _SECTOR_WORDS = 64
 _TYPES = frozenset(["|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f8"])
@@ -48,9 +51,9 @@ def write_model(path: Path, version: int, content: Mapping[str, Any], arrays: Ar
         for name, array in arrays.items()
     }
     padded = _make_header(version, content, stored)
-    numbers = np.array([version, len(padded), zlib.crc32(padded)], "<u4")
+    numbers = _NUMBERS.pack(version, len(padded), zlib.crc32(padded))
     with replacing(path, private=True) as file:
-        file.write(_MAGIC + numbers.tobytes() + padded)
+        file.write(_MAGIC + numbers + padded)
         for array in stored.values():
             file.write(array.data)
             file.write(bytes(_align(array.nbytes) - array.nbytes))
@@ -78,30 +81,47 @@ def _make_header(version: int, content: Mapping[str, Any], arrays: Arrays) -> by
 
 def read_model(path: Path) -> tuple[int, dict[str, Any], Arrays]:
     """Return the format version, the header's content, and read-only views of the arrays."""
-    data = _read(path)
-    version, length, checksum = np.frombuffer(data, "<u4", 3, len(_MAGIC)).tolist()
-    if version > NEWEST_VERSION:
-        raise ModelError(
-            f"{path}: a newer nbcli wrote this model (format {version}; this one reads "
-            f"up to {NEWEST_VERSION}). Upgrade nbcli."
-        )
-    start = _PREFIX + length
-    try:
-        if version < 1 or zlib.crc32(data[_PREFIX:start]) != checksum:
-            raise DamagedError(path)
-        header = json.loads(bytes(data[_PREFIX:start]))
+    data = _read(path, is_whole=True)
+    with _reporting_damage(path):
+        version, header, start = _parse_header(path, data)
         if start + header["size"] != len(data):
             raise DamagedError(path)
         arrays = {name: _view(data, start, **entry) for name, entry in header["arrays"].items()}
         if _checksum(version, arrays) != header["sum"]:
             raise DamagedError(path)
         return version, dict(header["model"]), arrays
+
+
+def read_content(path: Path) -> dict[str, Any]:
+    """Return the header's content, without reading or checking the arrays."""
+    with _reporting_damage(path):
+        return dict(_parse_header(path, _read(path, is_whole=False))[1]["model"])
+
+
+@contextmanager
+def _reporting_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         raise DamagedError(path) from None
 
 
-def _read(path: Path) -> memoryview:
-    """Read the whole file. Mapped, it would change under a command if `cp` wrote over it."""
+def _parse_header(path: Path, data: memoryview) -> tuple[int, Any, int]:
+    """Return the format version, the header, and where the arrays start."""
+    version, length, checksum = _NUMBERS.unpack_from(data, len(_MAGIC))
+    if version > NEWEST_VERSION:
+        raise ModelError(
+            f"{path}: a newer nbcli wrote this model (format {version}; this one reads "
+            f"up to {NEWEST_VERSION}). Upgrade nbcli."
+        )
+    text = data[_PREFIX : _PREFIX + length]
+    if version < 1 or zlib.crc32(text) != checksum:
+        raise DamagedError(path)
+    return version, json.loads(bytes(text)), _PREFIX + length
+
+
+def _read(path: Path, *, is_whole: bool) -> memoryview:
+    """Read the file or its header. Mapped, it would change under a command if `cp` wrote to it."""
     try:
         with path.open("rb") as file:
             start = file.read(_PREFIX)
@@ -109,7 +129,10 @@ def _read(path: Path) -> memoryview:
                 raise ModelError(
                     f"{path}: not an nbcli model.", Fix("Name one with {model}, or train one.")
                 )
-            data = np.empty(os.fstat(file.fileno()).st_size, np.uint8)
+            size = os.fstat(file.fileno()).st_size
+            if not is_whole and len(start) == _PREFIX:
+                size = min(size, _PREFIX + _NUMBERS.unpack_from(start, len(_MAGIC))[1])
+            data = np.empty(size, np.uint8)
             file.seek(0)
             if file.readinto(data.data) != len(data) or len(data) < _PREFIX:
                 raise DamagedError(path)

@@ -13,6 +13,7 @@ from nbcli.common.model_file import (
     DamagedError,
     is_model,
     measure_file,
+    read_content,
     read_model,
     write_model,
 )
@@ -122,7 +123,8 @@ def check_replaceable(path: Path) -> None:
     if not is_model(path):
         raise ModelError(f"{path}: this file is not a model.", force)
     try:
-        feedback = read_model(path)[1].get("feedback")
+        if feedback := read_content(path).get("feedback"):
+            read_model(path)  # What a damaged model had learnt is lost already.
     except DamagedError:
         return
     if feedback:

@@ -61,12 +61,13 @@ def find_distinct(hashes: Hashes) -> tuple[Indices, Indices]:
     of a table and reads the slot back. Those that another hash overwrote try another slot.
     """
     bits = max(len(hashes).bit_length() - 1, 8)
-    table = np.empty(1 << bits, np.intp)
-    everyone = np.arange(len(hashes))
+    table = np.empty(1 << bits, np.int32)  # Half the usual size stays in the cache.
+    everyone = np.arange(len(hashes), dtype=np.int32)
     slots = (hashes >> (64 - bits)).view(np.intp)
     table[slots] = everyone
     winners = table.take(slots)
-    losers = np.flatnonzero(hashes.take(winners) != hashes)
+    del slots
+    losers = np.flatnonzero(hashes[winners] != hashes)
     scrambled = hashes[losers]
     while len(losers):
         slots = (_mix(scrambled, 0) >> (64 - bits)).view(np.intp)
@@ -75,5 +76,6 @@ def find_distinct(hashes: Hashes) -> tuple[Indices, Indices]:
         lost_again = hashes[winners[losers]] != hashes[losers]
         losers, scrambled = losers.compress(lost_again), scrambled.compress(lost_again)
     distinct = np.flatnonzero(winners == everyone)
-    everyone[distinct] = np.arange(len(distinct))
-    return distinct, everyone.take(winners)
+    ranks = np.empty(len(hashes), np.intp)
+    ranks[distinct] = np.arange(len(distinct))
+    return distinct, ranks[winners]

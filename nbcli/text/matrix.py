@@ -3,12 +3,13 @@
 Here `take` and `compress` stand for indexing, which is two to four times slower.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nbcli.common.arrays import Flags, Indices, Integers, Keys, run_starts
-from nbcli.text.vocabulary import FIELD_SHIFT, ID_BITS, Vocabulary
+from nbcli.text.vocabulary import EMPTY, FIELD_SHIFT, ID_BITS, Vocabulary, renumber
 
 # An occurrence is [field: 4 bits][first token: 24][second token: 24][document: 12]. One sort of
 # these brings a feature's documents together, and puts repeats side by side.
@@ -47,8 +48,46 @@ class FeatureMatrix(NamedTuple):
 
     def narrow(self) -> "FeatureMatrix":
         """Return the matrix in the smallest types, for keeping."""
-        starts, documents = self.starts.astype(np.int32), self.documents.astype(np.uint16)
+        starts = self.starts.astype(np.min_scalar_type(len(self.documents)))
+        documents = self.documents.astype(np.min_scalar_type(self.documents.max(initial=0)))
         return self._replace(starts=starts, documents=documents)
+
+
+def join_matrices(matrices: Sequence[FeatureMatrix], numbers: Sequence[Indices]) -> FeatureMatrix:
+    """Make one matrix of several, given the new numbers of each one's documents."""
+    vocabulary = EMPTY.union([matrix.vocabulary for matrix in matrices])[0]
+    own_keys = [renumber(m.keys, vocabulary.find_ids(m.vocabulary.hashes)) for m in matrices]
+    keys = np.sort(np.concatenate(own_keys))
+    keys = keys.take(run_starts(keys))
+    parts = zip(own_keys, matrices, numbers, strict=True)
+    return gather_columns(
+        vocabulary,
+        keys,
+        ((keys.searchsorted(own), m.starts, new.take(m.documents)) for own, m, new in parts),
+    )
+
+
+def gather_columns(
+    vocabulary: Vocabulary, keys: Keys, parts: Iterable[tuple[Integers, Integers, Indices]]
+) -> FeatureMatrix:
+    """Make a matrix of up to 65,536 documents from parts whose features are among some keys.
+
+    A part has each feature's position in `keys`, and its `starts` and `documents`. Any document
+    numbered -1 is left out.
+    """
+    packed = [np.zeros(0, np.int64)]
+    for positions, starts, documents in parts:
+        entries = np.repeat(positions.astype(np.int64) << 16, np.diff(starts))
+        entries |= documents
+        packed.append(entries.compress(entries >= 0))
+    joined = np.concatenate(packed)
+    del packed
+    joined.sort()
+    numbers = joined.astype(np.uint16)
+    joined >>= 16
+    firsts = run_starts(joined)
+    bounds = np.append(firsts, len(joined)).astype(np.int32)
+    return FeatureMatrix(vocabulary, keys.take(joined.take(firsts)), bounds, numbers)
 
 
 class Occurrences(NamedTuple):

@@ -17,7 +17,7 @@ from nbcli.inputs.source import group_by_size
 from nbcli.text.matrix import Occurrences
 from nbcli.text.v2 import features as v2
 
-_CHARACTERS_AT_ONCE = 1 << 20
+_CHARACTERS_AT_ONCE = 3 << 19  # which a batch of mail usually fits
 
 
 class Tokeniser(NamedTuple):

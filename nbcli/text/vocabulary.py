@@ -20,7 +20,7 @@ from nbcli.text.v1.normalise import is_unspaced
 ID_BITS = 30
 _ID_MASK = (1 << ID_BITS) - 1
 FIELD_SHIFT = 2 * ID_BITS
-_KEYS_AT_ONCE = 1 << 15  # so that the temporary arrays stay in the cache
+KEYS_AT_ONCE = 1 << 15  # so that the temporary arrays stay in the cache
 _T = TypeVar("_T", bound=np.generic)
 
 Ids = NDArray[np.uint64]  # the new id for each old id, 0 included; 0 where there is none
@@ -134,8 +134,8 @@ def split_keys(keys: Keys) -> tuple[Indices, Indices]:
 def renumber(keys: Keys, ids: Ids) -> Keys:
     """Return the keys in another vocabulary, which must have all their tokens."""
     result = np.empty_like(keys)
-    for start in range(0, len(keys), _KEYS_AT_ONCE):
-        block = slice(start, start + _KEYS_AT_ONCE)
+    for start in range(0, len(keys), KEYS_AT_ONCE):
+        block = slice(start, start + KEYS_AT_ONCE)
         first, second = split_keys(keys[block])
         fields = keys[block] >> FIELD_SHIFT << FIELD_SHIFT
         result[block] = fields | ids.take(first) << ID_BITS | ids.take(second)

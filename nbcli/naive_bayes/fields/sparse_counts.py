@@ -103,7 +103,7 @@ def find_keys(among: Keys, keys: Keys) -> tuple[Indices, Indices]:
 
 def to_dense(cells: SparseCounts, positions: Integers, class_count: int) -> Floats:
     """Return the counts [K, n] of the keys whose first cells are at `positions`."""
-    counts = np.zeros(class_count * len(positions))
+    counts, positions = np.zeros(class_count * len(positions)), np.asarray(positions, np.intp)
     size, columns, keys = len(positions), np.arange(len(positions)), cells.keys.take(positions)
     while len(positions):
         places = cells.classes.take(positions).astype(np.intp) * size + columns

@@ -3,22 +3,21 @@
 Which are kept depends on their digests alone, so it is the same however the input was divided.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nbcli.common.arrays import Flags, Floats, Indices, Integers, Keys, run_starts
+from nbcli.common.arrays import Flags, Floats, Indices, Integers, Keys
 from nbcli.inputs.source import Values
-from nbcli.naive_bayes.fields.word_counts import WordCounts
-from nbcli.naive_bayes.weighted.parts import Columns
-from nbcli.text.matrix import FeatureMatrix
+from nbcli.text.matrix import FeatureMatrix, join_matrices
 
 MOST_CANDIDATE_FEATURES = 4_000_000
 MOST_KEPT_FEATURES = 1_000_000
 _MOST_FEATURES_EACH = 5000
 # A document counts as at least this many features, so that a 16-bit number can name any example.
 _LEAST_SIZE = 32
+_SMALL_BLOCK = 120_000  # features
 
 
 class Examples(NamedTuple):
@@ -29,12 +28,21 @@ class Examples(NamedTuple):
     classes: Values  # category keys
     shares: Floats  # the probability that a document like each would be here
 
+    @property
+    def size(self) -> int:
+        """About how much room they take, in features."""
+        return max(len(self.matrix.documents), _LEAST_SIZE * len(self.digests))
+
     def select(self, is_chosen: Flags) -> "Examples":
         """Return only these documents, and the tokens that they use."""
         if is_chosen.all():
             return self
         columns = self.digests[is_chosen], self.classes[is_chosen], self.shares[is_chosen]
         return Examples(self.matrix.select(is_chosen), *columns)
+
+    def narrow(self) -> "Examples":
+        """Return the documents in the smallest types, for keeping."""
+        return self._replace(matrix=self.matrix.narrow())
 
 
 def measure_sizes(documents: Integers, count: int) -> Indices:
@@ -94,11 +102,22 @@ class Candidates:
             else:
                 self._sizes[digest] = sizes.item(row)
         if is_wanted.any():
-            block = block.select(is_wanted)
-            self._blocks.append(block._replace(matrix=block.matrix.narrow()))
+            self._blocks.append(block.select(is_wanted).narrow())
             self._total += int(sizes[is_wanted].sum())
-        if self._total > 1.5 * MOST_CANDIDATE_FEATURES:  # Trimming is too slow to do each time.
+        if self._total > 1.25 * MOST_CANDIDATE_FEATURES:  # Trimming is too slow to do each time.
             self._trim(MOST_CANDIDATE_FEATURES)
+        self._join_small_blocks()
+
+    def _join_small_blocks(self) -> None:
+        """Save memory. A thin sample leaves blocks of a few documents, each with its own keys."""
+        blocks, self._blocks, small = self._blocks, [], list[Examples]()
+        while blocks:
+            block = blocks.pop()
+            (small if block.size < _SMALL_BLOCK else self._blocks).append(block)
+            if sum(block.size for block in small) > 3 * _SMALL_BLOCK:
+                self._blocks.append(join_examples(small).narrow())
+                small = []
+        self._blocks += small
 
     def _trim(self, room: int) -> None:
         digests = np.fromiter(self._sizes, np.uint64)
@@ -108,23 +127,16 @@ class Candidates:
         self._sizes = dict(zip(digests[is_kept].tolist(), sizes[is_kept].tolist(), strict=True))
         self._total = int(sizes[is_kept].sum())
         for at, block in enumerate(self._blocks):
-            self._blocks[at] = block.select(draw(block.digests) < self._share)
+            self._blocks[at] = block.select(draw(block.digests) < self._share).narrow()
 
 
-def join_columns(words: WordCounts, blocks: Iterable[tuple[Columns, Indices]]) -> FeatureMatrix:
-    """Make one matrix over a model's features. Each block gives its documents' numbers, or -1."""
-    packed: list[Keys] = [np.zeros(0, np.uint64)]
-    for columns, numbers in blocks:
-        entries = np.repeat(columns.positions.astype(np.int64) << 16, np.diff(columns.starts))
-        entries |= numbers.take(columns.documents)
-        packed.append(entries.compress(entries >= 0).view(np.uint64))
-    joined = np.concatenate(packed)
-    joined.sort()
-    documents = joined.astype(np.uint16)
-    joined >>= np.uint64(16)
-    starts = run_starts(joined)
-    keys = words.cells.keys.take(joined.take(starts).view(np.intp))
-    return FeatureMatrix(words.vocabulary, keys, np.append(starts, len(joined)), documents).narrow()
+def join_examples(blocks: Sequence[Examples]) -> Examples:
+    """Make one block of several, which then share their keys and tokens."""
+    matrices, *columns = zip(*blocks, strict=True)
+    digests, classes, shares = map(np.concatenate, columns)
+    order = np.argsort(classes, kind="stable")
+    numbers = np.split(np.argsort(order), np.cumsum([len(block.digests) for block in blocks[:-1]]))
+    return Examples(join_matrices(matrices, numbers), digests[order], classes[order], shares[order])
 
 
 def number_classes(keys: Sequence[str], classes: Values) -> Indices:

@@ -14,6 +14,7 @@ from nbcli.naive_bayes.weighted import parts
 from nbcli.naive_bayes.weighted.correction import fit_correction, measure_margins, measure_rarities
 from nbcli.naive_bayes.weighted.examples import Examples, draw, measure_sizes, number_classes
 from nbcli.naive_bayes.weighted.parts import LENGTH, Columns
+from nbcli.text.matrix import gather_columns
 
 _SHARES = np.array([2, 1, 2, 2, 1])  # of the evidence that each part gives by default
 _MOST_CELLS = 80_000_000  # features times classes, which is what a fit costs
@@ -61,7 +62,7 @@ class Pool:
                 parts.find_columns(field, block.matrix),
                 number_classes(keys, block.classes),
             )
-            self._blocks.append((columns._replace(starts=columns.starts.astype(np.int32)), classes))
+            self._blocks.append((columns.narrow(), classes))
             sizes = measure_sizes(columns.documents, len(classes))
             labels.append((block.digests, classes, block.shares, sizes))
         digests, classes, shares, sizes = map(np.concatenate, zip(*labels, strict=True))
@@ -80,11 +81,11 @@ class Pool:
         ends = np.cumsum([len(classes) for _, classes in self._blocks], dtype=np.intp)
         numbers = np.full(ends.max(initial=0), -1)
         numbers[self.order[chosen]] = np.arange(len(chosen))
-        blocks = zip(
-            (columns for columns, _ in self._blocks), np.split(numbers, ends), strict=False
-        )
+        blocks = zip(self._blocks, np.split(numbers, ends), strict=False)
+        pieces = ((c.positions, c.starts, new.take(c.documents)) for (c, _), new in blocks)
+        vocabulary, cells = self._field.words
+        matrix = gather_columns(vocabulary, cells.keys, pieces)
         classes = np.array(self._keys, object).take(self.classes[chosen])
-        matrix = sampling.join_columns(self._field.words, blocks)
         return Examples(matrix, self.digests[chosen], classes, shares[chosen])
 
 

@@ -15,7 +15,7 @@ from nbcli.naive_bayes import likelihoods
 from nbcli.naive_bayes.fields.sparse_counts import to_dense
 from nbcli.naive_bayes.fields.text import CELLS_AT_ONCE, TextField
 from nbcli.text.matrix import FeatureMatrix
-from nbcli.text.vocabulary import FIELD_SHIFT, Vocabulary, split_keys
+from nbcli.text.vocabulary import FIELD_SHIFT, KEYS_AT_ONCE, Vocabulary, split_keys
 
 WORDS, PAIRS, HEADERS, LENGTH, OPENING_PART = range(PART_COUNT := 5)
 
@@ -35,6 +35,11 @@ class Columns(NamedTuple):
     scripts: Flags
     starts: Integers
     documents: Integers
+
+    def narrow(self) -> "Columns":
+        """Return the columns in smaller types, for keeping."""
+        positions = self.positions.astype(np.min_scalar_type(self.positions.max(initial=0)))
+        return self._replace(positions=positions, starts=self.starts.astype(np.int32))
 
     def split(self, step: int) -> Iterator["Columns"]:
         """Yield the columns a few at a time, so that their counts can be dense."""
@@ -60,17 +65,21 @@ def find_columns(field: TextField, matrix: FeatureMatrix) -> Columns:
 
 def describe_features(vocabulary: Vocabulary, keys: Keys) -> tuple[NDArray[np.uint8], Flags]:
     """Return each feature's part, and whether it is in Greek, Cyrillic, Chinese or the like."""
-    first, second = split_keys(keys)
-    parts = _PARTS.ravel().take((keys >> FIELD_SHIFT).view(np.intp) * 2 + (second > 0))
     text = vocabulary.text
     # In UTF-8, those are the characters that start with these bytes.
     leads = np.flatnonzero(text >= 0xCE)
     leads = leads[(text[leads] != 0xE2) & (text[leads] < 0xEF)]
-    if not len(leads):
-        return parts, np.zeros(len(keys), bool)
     is_other = np.zeros(len(vocabulary.lengths) + 1, bool)
     is_other[np.cumsum(vocabulary.lengths, dtype=np.intp).searchsorted(leads, "right") + 1] = True
-    return parts, (is_other.take(first) | is_other.take(second)) & (parts != HEADERS)
+    parts, scripts = np.empty(len(keys), np.uint8), np.zeros(len(keys), bool)
+    for start in range(0, len(keys), KEYS_AT_ONCE):
+        block = slice(start, start + KEYS_AT_ONCE)
+        first, second = split_keys(keys[block])
+        fields = (keys[block] >> FIELD_SHIFT).view(np.intp)
+        parts[block] = _PARTS.ravel().take(fields * 2 + (second > 0))
+        if len(leads):
+            scripts[block] = is_other.take(first) | is_other.take(second)
+    return parts, scripts & (parts != HEADERS)
 
 
 def measure_totals(field: TextField) -> tuple[Floats, Flags]:

@@ -137,3 +137,29 @@ def test_hostile_html_is_read_to_the_end(unit, read):
     """A reader that is quadratic in any of these would time out."""
     assert read("seen " + unit * 200_000).text.startswith("seen")
     assert read("&#" + "9" * 5000 + ";").text == "\ufffd"
+
+
+def test_both_readers_find_the_same_links():
+    rng = random.Random(0)
+    pieces = [
+        " href",
+        " HREF",
+        "href",
+        " hrefs",
+        "=",
+        " = ",
+        '"',
+        "'",
+        "u",
+        "&amp;",
+        " ",
+        "/",
+        " x",
+    ]
+    found = 0
+    for _ in range(3000):
+        markup = f"<p><a {''.join(rng.choices(pieces, k=7))}>text</a>"
+        links = read_page(markup).links
+        assert links == follow_elements(markup).links, markup
+        found += len(links)
+    assert found > 100

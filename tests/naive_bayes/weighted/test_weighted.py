@@ -108,6 +108,18 @@ def test_a_full_store_is_the_same_in_any_order_and_stays_bounded(monkeypatch):
     assert model.evaluate(labelled).accuracy > 0.9
 
 
+@pytest.mark.parametrize("small_block", [150, 600])
+def test_joining_small_blocks_of_candidates_changes_nothing(monkeypatch, small_block):
+    monkeypatch.setattr(examples, "MOST_CANDIDATE_FEATURES", 6000)
+    monkeypatch.setattr("nbcli.inputs.source.BATCH_ROWS", 3)
+    labelled = [(raw, f"class {len(raw) % 3}") for raw in random_mails(300)]
+    expected, joins, join = saved(Classifier.train(labelled)), [], examples.join_examples
+    monkeypatch.setattr(examples, "_SMALL_BLOCK", small_block)
+    monkeypatch.setattr(examples, "join_examples", lambda blocks: joins.append(1) or join(blocks))
+    assert saved(Classifier.train(labelled)) == expected
+    assert joins
+
+
 def test_a_pruned_model_is_refitted(mails, new):
     model = Classifier.train(mails)
     model.prune(2)

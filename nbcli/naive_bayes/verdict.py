@@ -8,7 +8,7 @@ from nbcli.common.errors import Fix, InputError, ModelError
 from nbcli.common.prediction import UNSURE, Prediction
 from nbcli.inputs.mail.digest import canonical
 from nbcli.inputs.mail.message import LARGEST_MESSAGE, START_OF_HUGE_MAIL, TOO_LARGE
-from nbcli.inputs.mail.stamp import quote_word, stamp_message
+from nbcli.inputs.mail.stamp import drop_fields, quote_word
 from nbcli.inputs.source import Batch, as_column
 from nbcli.naive_bayes import predict, storage
 from nbcli.naive_bayes.counts import Counts
@@ -70,5 +70,5 @@ def read_message(raw: bytes, schema: Schema) -> Batch:
         if schema.version == 1:
             raise InputError(TOO_LARGE)
         raw = raw[:START_OF_HUGE_MAIL]
-    message = canonical(stamp_message(raw, {}, (HEADER, FLAG_HEADER, STATUS_HEADER)))
+    message = canonical(drop_fields(raw, (HEADER, FLAG_HEADER, STATUS_HEADER)))
     return Batch(["a message"], [], [as_column([schema.tokeniser.read(message)])])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from nbcli.common.arrays import Indices, Keys, expand_spans
 from nbcli.inputs.document import BODY, FIELDS, MARK, OPENING
-from nbcli.text.hashing import Hashes, find_distinct, hash_spans
+from nbcli.text.hashing import PADDING, Hashes, find_distinct, hash_spans
 from nbcli.text.v1.normalise import is_unspaced
 
 # A key is [field: 4 bits][first token: 30][second token: 30]. Ids start at 1; 0 is "no token".
@@ -88,31 +88,25 @@ EMPTY = Vocabulary(np.zeros(0, np.uint64), np.zeros(0, np.uint8), np.zeros(0, np
 class Spellings(NamedTuple):
     """Tokens as spans of a text. They may repeat."""
 
-    text: NDArray[np.uint8]
+    text: bytes | bytearray
     starts: Indices
     lengths: Indices
-    hashes: Hashes
-
-
-def cut_spellings(text: bytes, starts: Indices, lengths: Indices) -> Spellings:
-    """Return some spans of a text, which must end in `hashing.PADDING`."""
-    hashes = hash_spans(text, starts, lengths)
-    return Spellings(np.frombuffer(text, np.uint8), starts, lengths, hashes)
 
 
 def make_vocabulary(groups: Sequence[Spellings]) -> tuple[Vocabulary, list[Ids]]:
     """Return the vocabulary of all the groups' tokens, and each group's ids in it."""
-    texts, group_starts, group_lengths, group_hashes = zip(*groups, strict=True)
-    offsets = accumulate(map(len, texts), initial=0)
+    texts, group_starts, group_lengths = zip(*groups, strict=True)
+    text, offsets = b"".join([*texts, PADDING]), accumulate(map(len, texts), initial=0)
     starts = np.concatenate(list(map(np.add, group_starts, offsets)))
-    hashes = np.concatenate(group_hashes)
+    lengths = np.concatenate(group_lengths)
+    hashes = hash_spans(text, starts, lengths)
     distinct, ranks = find_distinct(hashes)
     order = np.argsort(hashes.take(distinct))
     distinct, ids = distinct.take(order), np.empty(len(order), np.uint64)
     ids[order] = np.arange(1, len(order) + 1)
-    lengths = np.concatenate(group_lengths).take(distinct)
-    letters = np.concatenate(texts).take(expand_spans(starts.take(distinct), lengths))
-    ids, bounds = ids.take(ranks), accumulate(map(len, group_hashes), initial=0)
+    lengths = lengths.take(distinct)
+    letters = np.frombuffer(text, np.uint8).take(expand_spans(starts.take(distinct), lengths))
+    ids, bounds = ids.take(ranks), accumulate(map(len, group_starts), initial=0)
     vocabulary = Vocabulary(hashes.take(distinct), lengths.astype(np.uint8), letters)
     return vocabulary, [ids[start:end] for start, end in pairwise(bounds)]
 

@@ -3,7 +3,6 @@
 Models store these digests, so nothing here may change: they would no longer know their messages.
 """
 
-import hashlib
 import re
 from functools import cache
 
@@ -54,12 +53,17 @@ def compile_fields(*more_names: str) -> re.Pattern[bytes]:
 
 def hash_message(header: bytes, body: memoryview) -> int:
     """Return 64 bits of a message, whose header must have no field that delivery adds."""
-    digest = hashlib.sha256(header.rstrip(b"\n") + b"\0")
-    digest.update(body)
-    return int.from_bytes(digest.digest()[:8])
+    return _hash(header.rstrip(b"\n") + b"\0", body)
 
 
 def text_digest(text: str) -> int:
     """Return 64 bits that are the same for a text whatever its line ends and outer spaces."""
-    lines = text.replace("\r\n", "\n").strip()
-    return int.from_bytes(hashlib.sha256(lines.encode(errors="replace")).digest()[:8])
+    return _hash(text.replace("\r\n", "\n").strip().encode(errors="replace"))
+
+
+def _hash(start: bytes, rest: bytes | memoryview = b"") -> int:
+    import hashlib  # Loading OpenSSL takes a while, and scoring needs no digest.
+
+    digest = hashlib.sha256(start)
+    digest.update(rest)
+    return int.from_bytes(digest.digest()[:8])

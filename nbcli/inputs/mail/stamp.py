@@ -22,6 +22,13 @@ def stamp_message(raw: bytes, fields: Mapping[str, str], removed: Collection[str
     return b"".join(stamp_stream(io.BytesIO(raw), fields, removed))
 
 
+def drop_fields(raw: bytes, names: Collection[str]) -> bytes:
+    """Remove the fields of these names. One search shows that most mail has none."""
+    lower = raw.lower()
+    may_have_some = any(name.lower().encode() in lower for name in names)
+    return stamp_message(raw, {}, names) if may_have_some else raw
+
+
 def stamp_stream(
     source: BinaryIO, fields: Mapping[str, str], removed: Collection[str] = ()
 ) -> Iterator[bytes]:

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbcli.common.arrays import Indices, expand_spans
-from nbcli.text.hashing import PADDING
-from nbcli.text.vocabulary import Spellings, cut_spellings
+from nbcli.text.vocabulary import Spellings
 
 _SPACE, _NINE, _LETTER = map(np.uint8, b" 9a")
 Bytes = NDArray[np.uint8]
@@ -14,16 +13,14 @@ Bytes = NDArray[np.uint8]
 def spell_digit_forms(words: Spellings) -> tuple[Indices, Spellings]:
     """Return which words have a digit, and those words with nines and then their shapes."""
     sizes = words.lengths + 1
-    spelt = words.text.take(expand_spans(words.starts, sizes))
+    spelt = np.frombuffer(words.text, np.uint8).take(expand_spans(words.starts, sizes))
     ends = np.cumsum(sizes)
     spelt[ends - 1] = _SPACE
     has_digit = np.logical_or.reduceat(_is_digit(spelt), ends - sizes)
     forms = _spell_forms(spelt.compress(np.repeat(has_digit, sizes)))
     ends = np.flatnonzero(forms == _SPACE)
     starts = np.append(0, ends + 1)[:-1]
-    return np.flatnonzero(has_digit), cut_spellings(
-        forms.tobytes() + PADDING, starts, ends - starts
-    )
+    return np.flatnonzero(has_digit), Spellings(forms.tobytes(), starts, ends - starts)
 
 
 def _is_digit(letters: Bytes) -> NDArray[np.bool_]:

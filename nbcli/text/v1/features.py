@@ -65,11 +65,9 @@ def find_features(
     starts, lengths, is_unspaced = find_tokens(text, int(segment_starts[len(documents)]))
     first_tokens = starts.searchsorted(segment_starts)
     sizes = np.diff(first_tokens)
-    hashes = hash_spans(text, starts, lengths)
-    distinct, tokens = find_distinct(hashes)
-    spans = starts.take(distinct), lengths.take(distinct), hashes.take(distinct)
-    del starts, lengths, hashes  # For one huge document, these are most of the memory.
-    spellings = Spellings(np.frombuffer(text, np.uint8), *spans)
+    distinct, tokens = find_distinct(hash_spans(text, starts, lengths))
+    spellings = Spellings(text, starts.take(distinct), lengths.take(distinct))
+    del starts, lengths  # For one huge document, these are most of the memory.
     with_digits, forms = spell_digit_forms(spellings)
     vocabulary, [ids, form_ids, *more_ids] = make_vocabulary([spellings, forms, *more_tokens])
     paired_ids, shape_ids = ids.copy(), np.zeros_like(ids)  # A word with no digit has no shape.

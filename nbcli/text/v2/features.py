@@ -8,12 +8,12 @@ import numpy as np
 
 from nbcli.common.arrays import Keys, factorise
 from nbcli.inputs.document import MARK, OPENING, Document
-from nbcli.text.hashing import LONGEST_SPAN, PADDING
+from nbcli.text.hashing import LONGEST_SPAN
 from nbcli.text.matrix import FIRST_SHIFT, SECOND_SHIFT, Occurrences
 from nbcli.text.v1 import features as v1
 from nbcli.text.v1.normalise import fold_utf8
 from nbcli.text.v2.reference import name_length
-from nbcli.text.vocabulary import FIELD_SHIFT, Spellings, cut_spellings
+from nbcli.text.vocabulary import FIELD_SHIFT, Spellings
 
 _OPENING_BYTES = 160
 _SHORTEST_RUN = 4  # bytes
@@ -47,7 +47,7 @@ def find_features(documents: Sequence[Document], ngrams: int, with_opening: bool
 def _spell(names: Sequence[str]) -> Spellings:
     spelt = list(map(_shorten, names))
     sizes = np.array(list(map(len, spelt)), np.intp)
-    return cut_spellings(b"".join([*spelt, PADDING]), np.cumsum(sizes) - sizes, sizes)
+    return Spellings(b"".join(spelt), np.cumsum(sizes) - sizes, sizes)
 
 
 def _shorten(mark: str) -> bytes:
@@ -71,14 +71,13 @@ def _read_opening(text: str) -> bytes:
 
 def _find_runs(openings: Sequence[bytes]) -> tuple[Spellings, Keys]:
     """Return the runs of characters in the documents' openings, and the document of each."""
-    text = b"".join([*openings, PADDING]).lower().translate(_NINES_AND_GAPS)
+    text = b"".join(openings).lower().translate(_NINES_AND_GAPS)
     sizes = np.array(list(map(len, openings)), np.intp)
     is_tail = np.frombuffer(text, np.uint8) & 0xC0 == 0x80  # a later byte of a character
-    starts = np.flatnonzero(~is_tail[: -len(PADDING)])
+    starts = np.flatnonzero(~is_tail)
     stops = starts + _SHORTEST_RUN
     for _ in range(3 * bool(is_tail.any())):
-        stops += is_tail.take(stops, mode="clip")
+        stops += is_tail.take(stops, mode="clip")  # The last byte is a gap.
     owners = np.repeat(np.arange(len(sizes)), sizes).take(starts)
     fits = stops <= np.cumsum(sizes).take(owners)
-    runs = cut_spellings(text, starts[fits], (stops - starts)[fits])
-    return runs, owners[fits].astype(np.uint64)
+    return Spellings(text, starts[fits], (stops - starts)[fits]), owners[fits].astype(np.uint64)

@@ -1,6 +1,7 @@
 """Read one message as a Document: its subject, the text of its parts, and some header fields."""
 
 import re
+from functools import lru_cache
 
 from nbcli.inputs.charset import COLOUR_CODE, MessageDecoder, is_plain_ascii
 from nbcli.inputs.document import ATTACHMENT, FIELDS, HEADERS, SUBJECT, VALUE_END, Document
@@ -22,7 +23,8 @@ _FIELD = re.compile(rf"\n({match_any_case(HEADERS)})[ \t]*+:({FOLDED_VALUE.decod
 _SUMMARY_FIELD = re.compile(rb"(?i)\n(from|to|subject|date)[ \t]*+:(%s)" % FOLDED_VALUE)
 _POSITIONS = {name: FIELDS.index(name) for name in HEADERS}
 _RECEIVED = FIELDS.index("received")
-_FIELD_NAME = re.compile(r"\n(?!x-)([a-z][a-z\d-]{0,39}+):")
+_FIELD_NAME = re.compile(r"\n(?!x-)([a-z][a-z0-9-]{0,39}+):")
+_name_mark = lru_cache(maxsize=1024)("header:".__add__)  # The same object is hashed only once.
 _AUTHENTICATION = re.compile(rf"\nauthentication-results:({FOLDED_VALUE.decode()})")
 _COMMENT = re.compile(r'\([^()]*+\)|"[^"]*+"')
 _RESULT = re.compile(r"(?:^|;)\s*+(spf|dkim|dmarc)\s*+=\s*+([a-z]{1,12})\b")
@@ -76,7 +78,7 @@ def read_mail(message: bytes | Original, charset: str = "") -> Document:
 def _describe_header(header: bytes) -> list[str]:
     """List a header's marks: its fields' names, and its topmost SPF, DKIM and DMARC results."""
     text = header.decode("latin1").lower()
-    marks = ["header:" + name for name in dict.fromkeys(_FIELD_NAME.findall(text))]
+    marks = list(map(_name_mark, _FIELD_NAME.findall(text)))
     if "header:authentication-results" in marks and (topmost := _AUTHENTICATION.search(text)):
         results = _RESULT.findall(_COMMENT.sub("", topmost[1]))
         marks += [f"auth:{method}={result}" for method, result in results]

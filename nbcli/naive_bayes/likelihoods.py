@@ -88,6 +88,18 @@ def log_odds_z_scores(inside: Floats, outside: Floats, shares: Floats, alpha: fl
     return scores
 
 
+def sum_terms(weights: Floats, terms: Floats) -> Floats:
+    """Add up terms [T, K, n], each times its weight, giving shape [K, n].
+
+    A matrix product would round the last few of the n differently from the others, so a document's
+    last digits would depend on its place in a batch, and on the number of jobs.
+    """
+    total = np.zeros(terms.shape[1:])
+    for weight, term in zip(weights, terms, strict=True):
+        total += weight * term
+    return total
+
+
 def sum_by_document(weights: Floats, starts: Integers, documents: Integers, size: int) -> Floats:
     """Add up the weights [rows, n] of each document's features, giving shape [rows, size].
 

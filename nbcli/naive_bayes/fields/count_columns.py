@@ -48,7 +48,9 @@ class CountColumnsField(MultinomialField):
         return formula(self.table, self.table.sum(axis=1, keepdims=True), self.size, self.alpha)
 
     def log_likelihoods(self, values: Values) -> Floats:
-        scores: Floats = self._compute_weights() @ np.nan_to_num(values).T
+        # Unlike a matrix product, this rounds each row in the same way, wherever it is in a batch.
+        counts = np.ascontiguousarray(np.nan_to_num(values))
+        scores: Floats = np.einsum("kc,nc->kn", self._compute_weights(), counts)
         return scores
 
     def explain(self, value: Values, winner: int, rival: int, top: int) -> Reasons:

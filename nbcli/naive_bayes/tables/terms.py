@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nbcli.common.arrays import Floats, Indices, Integers, Keys
+from nbcli.naive_bayes import likelihoods
 from nbcli.naive_bayes.fields import gaussian
 from nbcli.naive_bayes.fields.base import (
     Arrays,
@@ -43,7 +44,7 @@ class ColumnScorer(FieldScorer):
         """Learn from the sample whatever the field itself doesn't count."""
 
     def log_likelihoods(self, values: Values) -> Floats:
-        return np.tensordot(self.weights, self.score_terms(values), 1)
+        return likelihoods.sum_terms(self.weights, self.score_terms(values))
 
     def stored(self) -> tuple[dict[str, Any], Arrays]:
         return {}, {"weights": self.weights}

@@ -112,7 +112,8 @@ class WeightedScorer(FieldScorer):
         sums = np.zeros((2 * rows, PART_COUNT, size))
         for block in columns.split(parts.choose_step(len(self.classes), size)):
             sums += block.sum_by_part(self._weigh(block), size)
-        scores = np.tensordot(fitted.scales, parts.average(sums[:rows]), 1) + fitted.bias[:, None]
+        scores = likelihoods.sum_terms(fitted.scales, parts.average(sums[:rows]))
+        scores += fitted.bias[:, None]
         corrections = sums[rows:].sum(axis=1)
         scores += parts.unfold_classes(corrections[:-1] / np.sqrt(corrections[-1] + 1e-300))
         # A length alone is no evidence.

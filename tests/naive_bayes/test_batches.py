@@ -1,0 +1,33 @@
+"""A score does not depend on its place in a batch, which the number of jobs can change."""
+
+import csv
+
+import pytest
+
+from nbcli import Classifier, Settings
+
+pytestmark = pytest.mark.filterwarnings("ignore::nbcli.NbcliWarning")
+
+
+def assert_same_in_any_batch(model, inputs):
+    together = [result.probabilities for result in model.predict(inputs)]
+    for size in (1, 3, 7):
+        batches = (inputs[at : at + size] for at in range(0, len(inputs), size))
+        assert [one.probabilities for batch in batches for one in model.predict(batch)] == together
+
+
+@pytest.mark.parametrize("kind", ["weighted", "multinomial", "bernoulli", "complement"])
+def test_mail(samples, kind):
+    model = Classifier.train(samples / "mail/train", settings=Settings(kind=kind))
+    assert_same_in_any_batch(model, [p.read_bytes() for p in sorted(samples.glob("mail/*/*/*"))])
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "kind"),
+    [("fruit", "fruit", None), ("tickets", "team", None), ("word-counts", None, "multinomial")],
+)
+def test_rows(samples, name, target, kind):
+    path = samples / f"tables/{name}.csv"
+    model = Classifier.train(path, target=target, settings=Settings(kind=kind))
+    with path.open(encoding="utf-8") as file:
+        assert_same_in_any_batch(model, list(csv.DictReader(file)))

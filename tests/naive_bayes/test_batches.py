@@ -5,6 +5,7 @@ import csv
 import pytest
 
 from nbcli import Classifier, Settings
+from nbcli.naive_bayes.weighted import parts
 
 pytestmark = pytest.mark.filterwarnings("ignore::nbcli.NbcliWarning")
 
@@ -17,7 +18,8 @@ def assert_same_in_any_batch(model, inputs):
 
 
 @pytest.mark.parametrize("kind", ["weighted", "multinomial", "bernoulli", "complement"])
-def test_mail(samples, kind):
+def test_mail(samples, kind, monkeypatch):
+    monkeypatch.setattr(parts, "CELLS_AT_ONCE", 200)  # so that a batch is summed in several blocks
     model = Classifier.train(samples / "mail/train", settings=Settings(kind=kind))
     assert_same_in_any_batch(model, [p.read_bytes() for p in sorted(samples.glob("mail/*/*/*"))])
 

@@ -23,7 +23,6 @@ WORDS, PAIRS, HEADERS, LENGTH, OPENING_PART = range(PART_COUNT := 5)
 _PARTS = np.full((16, 2), HEADERS, np.uint8)
 _PARTS[[BODY, SHAPE, OPENING]] = (WORDS, PAIRS), (WORDS, WORDS), (OPENING_PART, LENGTH)
 _OWN_SCRIPT_SHARE = 0.75
-# Sums of multiples of this are exact, so a model doesn't depend on how its input was divided.
 _GRAIN = 2.0**-32
 
 
@@ -49,11 +48,16 @@ class Columns(NamedTuple):
             yield Columns(*features, bounds - bounds[0], self.documents[bounds[0] : bounds[-1]])
 
     def sum_by_part(self, weights: Floats, size: int) -> Floats:
-        """Add each document's weights [rows, features] by part, giving [rows, parts, size]."""
+        """Add each document's weights [rows, features] by part, giving [rows, parts, size].
+
+        The weights are rounded, in place, to multiples of a tiny power of two. Sums of those are
+        exact in any order, so models and scores don't depend on how the input was divided.
+        """
+        np.rint(np.divide(weights, _GRAIN, out=weights), out=weights)
         slots = np.repeat(self.parts.astype(np.intp) * size, np.diff(self.starts))
         slots += self.documents
         sums = likelihoods.sum_by_document(weights, self.starts, slots, PART_COUNT * size)
-        return sums.reshape(len(weights), PART_COUNT, size)
+        return sums.reshape(len(weights), PART_COUNT, size) * _GRAIN
 
 
 def find_columns(field: TextField, matrix: FeatureMatrix) -> Columns:
@@ -130,9 +134,9 @@ def score_left_out(
         own = classes.take(block.documents.take(block.starts[:-1])), np.arange(counts.shape[1])
         counts[own] = np.maximum(counts[own] - 1, 0)
         weights = weigh(counts, block.scripts, log_totals, field.alpha)
-        weights *= counts.any(axis=0) / _GRAIN
-        sums += block.sum_by_part(np.rint(weights), size)
-    return average(sums * _GRAIN)
+        weights *= counts.any(axis=0)
+        sums += block.sum_by_part(weights, size)
+    return average(sums)
 
 
 def choose_step(class_count: int, documents: int) -> int:

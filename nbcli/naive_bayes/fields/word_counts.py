@@ -58,6 +58,13 @@ class GrowingWordCounts:
 
     def add(self, added: WordCounts, sign: int) -> None:
         """Add some counts, or with sign -1 subtract them."""
+        self._add_known_cells(added, sign)  # Its arrays are gone before a merge needs the room.
+        waiting = sum(len(part.cells.keys) for part in self._waiting)
+        if waiting > max(_FEWEST_TO_INSERT, len(self._main.cells.keys) // 4):
+            self.merge()
+
+    def _add_known_cells(self, added: WordCounts, sign: int) -> None:
+        """Add to the cells that exist, and leave the others waiting."""
         cells = added.cells._replace(counts=_make_signed(added.cells.counts, 0) * sign)
         vocabulary, main = self._main
         spelt, keys = translate(cells.keys, vocabulary.find_ids(added.vocabulary.hashes))
@@ -72,9 +79,6 @@ class GrowingWordCounts:
         is_new[known] = False
         if is_new.any():
             self._waiting.append(WordCounts(added.vocabulary, cells).where(is_new))
-        waiting = sum(len(part.cells.keys) for part in self._waiting)
-        if waiting > max(_FEWEST_TO_INSERT, len(main.keys) // 4):
-            self.merge()
 
     def merge(self) -> WordCounts:
         """Insert the features that are waiting, and return all the counts."""

@@ -77,7 +77,7 @@ class Pool:
         return np.concatenate(scores, axis=2).take(self.order, axis=2)
 
     def keep(self, chosen: Indices, shares: Floats) -> Examples:
-        """Return these documents as one block."""
+        """Return these documents as one block, and free the pool's own."""
         ends = np.cumsum([len(classes) for _, classes in self._blocks], dtype=np.intp)
         numbers = np.full(ends.max(initial=0), -1)
         numbers[self.order[chosen]] = np.arange(len(chosen))
@@ -85,6 +85,7 @@ class Pool:
         pieces = ((c.positions, c.starts, new.take(c.documents)) for (c, _), new in blocks)
         vocabulary, cells = self._field.words
         matrix = gather_columns(vocabulary, cells.keys, pieces)
+        self._blocks.clear()
         classes = np.array(self._keys, object).take(self.classes[chosen])
         return Examples(matrix, self.digests[chosen], classes, shares[chosen])
 

@@ -4,7 +4,7 @@ import re
 import pytest
 from hypothesis import given, settings
 
-from nbcli.inputs.mail.stamp import quote_word, stamp_message
+from nbcli.inputs.mail.stamp import drop_fields, quote_word, stamp_message
 from nbcli.inputs.streams import BLOCK_BYTES
 from tests.delivery.mails import SEPARATOR, mails, odd, odd_unforged
 
@@ -49,6 +49,13 @@ def test_only_the_stamp_is_added_and_only_forgeries_go(mail):
     result = stamp_message(before + forged, FIELDS)
     assert result == before + b"X-Nbcli: spam" + newline + honest
     assert email.message_from_bytes(result).get_all("X-Nbcli") == ["spam"]
+
+
+@settings(max_examples=150)
+@given(mails())
+def test_dropping_a_field_leaves_the_honest_mail(mail):
+    before, honest, forged, _ = mail
+    assert drop_fields(before + forged, FIELDS) == before + honest
 
 
 @settings(max_examples=300)

@@ -22,6 +22,7 @@ LARGEST_COUNT = 1e15
 VARIANCE_FLOOR = 1e-6  # as a share of the data's variance, so that units don't matter
 MOST_CELLS = 500_000_000  # steps times states, in one sequence or in all that is fitted
 _CELLS_IN_A_BATCH = 1 << 23
+_CODES_AT_ONCE = 1 << 13  # few enough for their numbers to stay in the cache
 
 ABSENT, UNKNOWN = -1, -2  # the index of a missing observation, and of a symbol that a model lacks
 
@@ -55,10 +56,12 @@ class Observations(Sequences):
 
     @cached_property
     def patterns(self) -> list[tuple[Flags, Indices | slice, Floats]]:
-        """For each set of columns that some codes have: those columns, codes and numbers (d, n)."""
+        """Groups of codes that have the same columns: those columns, codes and numbers (d, n)."""
         has = ~np.isnan(self.numbers)
         if has.all():
-            return [(np.ones(has.shape[1], bool), slice(None), self.numbers.T.copy())]
+            step = _CODES_AT_ONCE
+            blocks = (slice(at, at + step) for at in range(0, len(has), step))
+            return [(has[0], block, self.numbers[block].T.copy()) for block in blocks]
         sets, numbers = np.unique(has, axis=0, return_inverse=True)
         groups = np.split(np.argsort(numbers.ravel()), np.cumsum(np.bincount(numbers.ravel())))
         pairs = zip(sets, groups, strict=False)

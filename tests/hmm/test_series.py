@@ -40,7 +40,8 @@ def make_peer(**options):
     return peer
 
 
-def test_full_covariances_score_and_refit_as_hmmlearn_does(regimes):
+def test_full_covariances_score_and_refit_as_hmmlearn_does(regimes, monkeypatch):
+    monkeypatch.setattr("nbcli.hmm.observations._CODES_AT_ONCE", 700)  # for several blocks
     model, values, states = regimes
     assert np.corrcoef(values[states == "with"].T)[0, 1] == pytest.approx(0.8, abs=0.03)
     assert next(model.score(values)).log_likelihood == pytest.approx(make_peer().score(values))

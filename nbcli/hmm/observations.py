@@ -55,17 +55,20 @@ class Observations(Sequences):
         return np.array([max(sd * math.sqrt(VARIANCE_FLOOR), 1 / LARGEST_NUMBER) for sd in spreads])
 
     @cached_property
-    def patterns(self) -> list[tuple[Flags, Indices | slice, Floats]]:
-        """Groups of codes that have the same columns: those columns, codes and numbers (d, n)."""
+    def patterns(self) -> list[tuple[Flags, Indices, Floats]]:
+        """Blocks of codes that have the same columns: those columns, codes and numbers (d, n)."""
         has = ~np.isnan(self.numbers)
-        if has.all():
-            step = _CODES_AT_ONCE
-            blocks = (slice(at, at + step) for at in range(0, len(has), step))
-            return [(has[0], block, self.numbers[block].T.copy()) for block in blocks]
-        sets, numbers = np.unique(has, axis=0, return_inverse=True)
-        groups = np.split(np.argsort(numbers.ravel()), np.cumsum(np.bincount(numbers.ravel())))
-        pairs = zip(sets, groups, strict=False)
-        return [(s, codes, self.numbers[codes][:, s].T.copy()) for s, codes in pairs if s.any()]
+        if has.all():  # the usual case, which needs no sorting of rows
+            sets, groups = has[:1], [np.arange(len(has))]
+        else:
+            sets, numbers = np.unique(has, axis=0, return_inverse=True)
+            groups = np.split(np.argsort(numbers.ravel()), np.cumsum(np.bincount(numbers.ravel())))
+        return [
+            (columns, codes, self.numbers[codes][:, columns].T.copy())
+            for columns, group in zip(sets, groups, strict=False)
+            if columns.any()
+            for codes in np.split(group, range(_CODES_AT_ONCE, len(group), _CODES_AT_ONCE))
+        ]
 
     def list_labels(self) -> list[str]:
         """Return the label of every step."""

@@ -63,7 +63,8 @@ def test_regimes_that_differ_only_in_correlation_are_found(regimes, units):
     assert result.accuracy >= 0.97 and set(result.matching.values()) == {"with", "against"}
 
 
-def test_a_missing_number_is_summed_out_and_never_lowers_the_likelihood(regimes):
+def test_a_missing_number_is_summed_out_and_never_lowers_the_likelihood(regimes, monkeypatch):
+    monkeypatch.setattr("nbcli.hmm.observations._CODES_AT_ONCE", 700)  # for several blocks
     model, values, _ = regimes
     [score] = model.score("0.5,?")
     assert score.log_likelihood == pytest.approx(multivariate_normal.logpdf(0.5))

@@ -1,4 +1,7 @@
-"""A score does not depend on its place in a batch, which the number of jobs can change."""
+"""A score does not depend on its place in a batch, which the number of jobs can change.
+
+For the textbook kinds of text, that holds only while a batch is summed in one block, as it is here.
+"""
 
 import csv
 
@@ -19,7 +22,7 @@ def assert_same_in_any_batch(model, inputs):
 
 @pytest.mark.parametrize("kind", ["weighted", "multinomial", "bernoulli", "complement"])
 def test_mail(samples, kind, monkeypatch):
-    monkeypatch.setattr(parts, "CELLS_AT_ONCE", 200)  # so that a batch is summed in several blocks
+    monkeypatch.setattr(parts, "CELLS_AT_ONCE", 200)  # several blocks, for the weighted kind
     model = Classifier.train(samples / "mail/train", settings=Settings(kind=kind))
     assert_same_in_any_batch(model, [p.read_bytes() for p in sorted(samples.glob("mail/*/*/*"))])
 

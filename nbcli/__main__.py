@@ -61,12 +61,31 @@ def _terminate(number: int, _frame: FrameType | None) -> None:
     sys.exit(128 + number)
 
 
+def _raise_lost_stop(lost: "sys.UnraisableHookArgs") -> None:
+    """Stop after all, if Ctrl-C or SIGTERM came while a finaliser such as `__del__` was running.
+
+    Python can't raise an exception out of a finaliser. It hands it to this hook and goes on.
+    """
+    stop = lost.exc_value
+    if not isinstance(stop, KeyboardInterrupt | SystemExit):
+        sys.__unraisablehook__(lost)
+        return
+
+    def raise_stop(frame: FrameType, *_: object) -> None:
+        if frame.f_code is not _raise_lost_stop.__code__:  # Raised here, it would be lost for good.
+            raise stop
+
+    # Python calls a profile function at the next call or return, and removes it once it raises.
+    sys.setprofile(raise_stop)
+
+
 def main() -> None:
     """Run the process's command line, and exit."""
     codes: list[int] = []
     atexit.register(_leave, codes)  # Registered first, it runs after every library's own clean-up.
     with suppress(MemoryError):  # The command reports that, in its own way.
         tune_process()
+    sys.unraisablehook = _raise_lost_stop
     signal.signal(signal.SIGTERM, _terminate)
     code = run(sys.argv[1:])
     if code in (ExitCode.CLOSED_PIPE, ExitCode.FAILED, ExitCode.TRY_LATER):

@@ -37,6 +37,7 @@ Results go to stdout or `-o`, and messages to stderr. Colour and progress appear
 | 75 | Try again later |
 | 130 | Interrupted |
 | 141 | The pipe was closed |
+| 143 | Stopped by SIGTERM. For `serve` and `sort --watch`, that is 0 |
 """
 
 

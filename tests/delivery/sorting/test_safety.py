@@ -89,9 +89,10 @@ def test_a_watch_moves_mail_as_it_comes_and_ends_on_sigterm(user, spawn):
                 mail = user.add("INBOX", write("spam"))
                 assert json.loads(watch.stdout.readline())["action"] == "moved"
                 assert mail in holds(user, "Junk")
-        finally:
             watch.terminate()
-    assert watch.returncode == 0
+            assert watch.wait(60) == 0, watch.stderr.read()
+        finally:
+            watch.kill()
 
 
 def test_a_watch_comes_back_after_losing_its_connection(server, spawn):
@@ -112,4 +113,4 @@ def test_a_watch_comes_back_after_losing_its_connection(server, spawn):
             user.add("INBOX", write("spam"))
             assert json.loads(watch.stdout.readline())["action"] == "moved"
         finally:
-            watch.terminate()
+            watch.kill()

@@ -2,12 +2,11 @@
 
 import atexit
 import os
-import signal
 import sys
 from contextlib import suppress
-from types import FrameType
 
 from nbcli.cli import stderr
+from nbcli.cli.signals import handle_signals, unwrap_stops
 from nbcli.common.errors import ExitCode, NbcliError
 from nbcli.common.process import tune_process
 from nbcli.delivery.passthrough import pass_on
@@ -37,9 +36,10 @@ def _run_filter(arguments: list[str]) -> int:
 def _run(arguments: list[str]) -> int:
     with stderr.open_log() as log:
         try:
-            from nbcli.cli.app import run_command
+            with unwrap_stops():
+                from nbcli.cli.app import run_command
 
-            code = run_command(arguments)
+                code = run_command(arguments)
         except KeyboardInterrupt:
             return ExitCode.INTERRUPTED
         except BrokenPipeError:
@@ -56,37 +56,13 @@ def _run(arguments: list[str]) -> int:
         return ExitCode.SKIPPED if log.skipped and not code else code
 
 
-def _terminate(number: int, _frame: FrameType | None) -> None:
-    # Unwinding stops the workers and removes temporary files; dying on the spot would not.
-    sys.exit(128 + number)
-
-
-def _raise_lost_stop(lost: "sys.UnraisableHookArgs") -> None:
-    """Stop after all, if Ctrl-C or SIGTERM came while a finaliser such as `__del__` was running.
-
-    Python can't raise an exception out of a finaliser. It hands it to this hook and goes on.
-    """
-    stop = lost.exc_value
-    if not isinstance(stop, KeyboardInterrupt | SystemExit):
-        sys.__unraisablehook__(lost)
-        return
-
-    def raise_stop(frame: FrameType, *_: object) -> None:
-        if frame.f_code is not _raise_lost_stop.__code__:  # Raised here, it would be lost for good.
-            raise stop
-
-    # Python calls a profile function at the next call or return, and removes it once it raises.
-    sys.setprofile(raise_stop)
-
-
 def main() -> None:
     """Run the process's command line, and exit."""
     codes: list[int] = []
     atexit.register(_leave, codes)  # Registered first, it runs after every library's own clean-up.
     with suppress(MemoryError):  # The command reports that, in its own way.
         tune_process()
-    sys.unraisablehook = _raise_lost_stop
-    signal.signal(signal.SIGTERM, _terminate)
+    handle_signals()
     code = run(sys.argv[1:])
     if code in (ExitCode.CLOSED_PIPE, ExitCode.FAILED, ExitCode.TRY_LATER):
         # Python flushes stdout once more as it exits, and would complain if that fails again.

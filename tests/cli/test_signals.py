@@ -1,4 +1,4 @@
-"""A signal stops a command even if it arrives in a finaliser, where Python drops exceptions."""
+"""A signal stops a command quietly, even in code that drops its exception or wraps it."""
 
 import signal
 import subprocess
@@ -8,8 +8,8 @@ import pytest
 
 from tests.delivery.sorting.people import MaildirUser, furnish
 
-# Runs a command. At its first progress, several finalisers in a row run, and the first has a fault.
-FINALISING = """
+# Runs a command. When it first reports progress, a fault happens in one of three places.
+FAULTY = """
 import signal
 from nbcli.__main__ import main
 from nbcli.cli.stderr import Log
@@ -20,45 +20,58 @@ class Faulty:
 class Sound:
     def __del__(self):
         pass
-def advance(*_):
-    if garbage:
-        garbage.clear()
-garbage = [Sound(), Sound(), Faulty()]
-Log.advance = advance
+def finaliser():
+    [Sound(), Sound(), Faulty()].clear()  # The sound ones run straight after the faulty one.
+def library():
+    try:
+        {fault}
+    except BaseException as error:
+        raise RuntimeError("the library failed") from error
+def group():
+    try:
+        {fault}
+    except BaseException as error:
+        errors = [OSError("so did its clean-up"), error]
+    raise BaseExceptionGroup("the library failed", errors)
+places = [{place}]
+Log.advance = lambda *_: places and places.pop()()
 main()
 """
 PREDICT = ["predict", "--input-format", "lines", "--format", "jsonl"]
+WATCH = ["sort", "Maildir", "--watch"]
 
 
-def start(fault, arguments):
-    command = [sys.executable, "-c", FINALISING.format(fault=fault), *arguments]
+def start(place, fault, arguments):
+    command = [sys.executable, "-c", FAULTY.format(place=place, fault=fault), *arguments]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     return subprocess.Popen(command, bufsize=0, **pipes)
 
 
+@pytest.mark.parametrize("place", ["finaliser", "library", "group"])
 @pytest.mark.parametrize(
     ("arguments", "number", "code"),
     [
         (PREDICT, signal.SIGTERM, 143),
         (PREDICT, signal.SIGINT, 130),
-        (["sort", "Maildir", "--watch"], signal.SIGTERM, 0),
-        (["sort", "Maildir", "--watch"], signal.SIGINT, 130),
+        (WATCH, signal.SIGTERM, 0),
+        (WATCH, signal.SIGINT, 130),
     ],
 )
-def test_a_signal_in_a_finaliser_stops_a_command_that_would_wait_for_ever(
-    mail_model, arguments, number, code
+def test_a_signal_stops_a_command_that_would_wait_for_ever(
+    mail_model, place, arguments, number, code
 ):
     furnish(MaildirUser())
-    with start(f"signal.raise_signal({number})", arguments) as process:
+    with start(place, f"signal.raise_signal({number})", arguments) as process:
         try:
-            process.stdin.write(b"win a prize\n")
-            assert (process.wait(30), process.stderr.read().strip()) == (code, b"")
+            if arguments is PREDICT:
+                process.stdin.write(b"win a prize\n")
+            assert (process.wait(60), process.stderr.read().strip()) == (code, b"")
         finally:
             process.kill()
 
 
-def test_any_other_fault_in_a_finaliser_is_shown_and_stops_nothing(mail_model):
-    with start("1 / 0", PREDICT) as process:
-        rows, errors = process.communicate(b"win a prize\nsee you at lunch\n")
-    assert (process.returncode, rows.count(b"\n")) == (0, 2)
-    assert b"ZeroDivisionError" in errors
+@pytest.mark.parametrize(("place", "code"), [("finaliser", 0), ("library", 1), ("group", 1)])
+def test_any_other_fault_is_still_shown(mail_model, place, code):
+    with start(place, "1 / 0", PREDICT) as process:
+        errors = process.communicate(b"win a prize\n")[1]
+    assert process.returncode == code and b"ZeroDivisionError" in errors

@@ -66,15 +66,17 @@ class Learner:
         """Whether it has enough mail to be trusted with moving any."""
         return self._model is not None and has_enough_mail(self._model.counts)
 
-    def note_needs(self) -> None:
-        """Say how much more mail it needs, if any."""
+    def note_needs(self, settle: float) -> None:
+        """Say how much more mail it needs, if any. Read mail counts after `settle` days."""
         if not self.is_ready:
             counts = self._model.counts if self._model else None
             has = dict(zip(counts.classes, counts.documents, strict=True)) if counts else {}
+            days = "1 day" if settle == 1 else f"{settle:g} days"
+            wait = f" Read mail in the inbox counts once it is {days} old." if settle else ""
             note(
                 f"nothing is moved until {FEWEST_MAILS} ham and {FEWEST_MAILS} spam are learnt. So "
                 f"far there are {has.get('ham', 0):,} and {has.get('spam', 0):,}. Move spam to "
-                "Junk, and read or archive good mail."
+                f"Junk, and read or archive good mail.{wait}"
             )
 
     def learn(self, lessons: Sequence[Message]) -> None:

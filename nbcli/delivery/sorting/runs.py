@@ -101,4 +101,4 @@ class Run:
             verb = "would learn" if options.dry_run else "learnt"
             note(f"{verb} {learnt['ham']:,} ham and {learnt['spam']:,} spam.")
             learnt.clear()
-        learner.note_needs()
+        learner.note_needs(options.settle)

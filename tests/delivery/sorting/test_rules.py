@@ -129,6 +129,9 @@ def test_it_waits_for_enough_mail_and_then_judges_what_waited(newcomer, sort):
     first = sort(user)
     assert (first.records, holds(user, "INBOX")) == ([], [mail])
     assert "until 20 ham and 20 spam are learnt. So far there are 19 and 19" in first.err
+    assert "counts once it is 2 days old" in first.err
+    assert "counts once it is 1 day old" in sort(user, "--settle", 1).err
+    assert "counts once" not in sort(user, "--settle", 0).err
     user.create("Lists")
     user.add("Lists", write("ham"))
     user.add("Junk", write("spam"))

@@ -30,12 +30,16 @@ def unwrap_stops() -> Iterator[None]:
         raise
 
 
-def _find_stop(error: BaseException | None) -> BaseException | None:
+def _find_stop(error: BaseException) -> BaseException | None:
     """Return any stop that an error is, holds as a group, or was raised in answer to."""
-    if error is None or isinstance(error, _STOPS):
-        return error
-    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-    return next(filter(None, map(_find_stop, [*members, error.__context__])), None)
+    related = [error]
+    for each in related:  # The list grows as it is read.
+        if isinstance(each, _STOPS):
+            return each
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        # A member that is raised again has its own group as its context, which makes a loop.
+        related += [one for one in (*members, each.__context__) if one and one not in related]
+    return None
 
 
 def _raise_lost_stop(lost: "sys.UnraisableHookArgs") -> None:

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from nbcli.cli.signals import unwrap_stops
 from tests.delivery.sorting.people import MaildirUser, furnish
 
 # Runs a command. When it first reports progress, a fault happens in one of three places.
@@ -75,3 +76,11 @@ def test_any_other_fault_is_still_shown(mail_model, place, code):
     with start(place, "1 / 0", PREDICT) as process:
         errors = process.communicate(b"win a prize\n")[1]
     assert process.returncode == code and b"ZeroDivisionError" in errors
+
+
+def test_an_error_that_is_raised_out_of_its_group_stays_itself():
+    with pytest.raises(OSError, match="full"), unwrap_stops():
+        try:
+            raise ExceptionGroup("the library failed", [OSError("the disk is full")])
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
